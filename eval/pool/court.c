@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "core/util/clock.h"
 #include "core/util/text.h"
 #include "eval/pool/compile.h"
 #include "eval/pool/opening.h"
@@ -14,6 +15,15 @@
 /* Below this, what a GPU's process adds to a time can differ by 1% of it. */
 #define BRIEF_US 25.0
 
+/* Another run's turn keeps the GPU as warm as one of ours. */
+static int begin_turn(kb_court *self, kb_error *err)
+{
+    int status = kb_sharing_begin(&self->sharing, err);
+    if (self->sharing.has_waited)
+        self->timed_at = kb_clock_now();
+    return status;
+}
+
 /* It has a process of its own, where no candidate can slow it down. */
 static int time_baseline(kb_court *self, const kb_build *baseline, kb_error *err)
 {
@@ -25,7 +35,8 @@ static int time_baseline(kb_court *self, const kb_build *baseline, kb_error *err
         self->baseline_error = kb_format("the task's baseline is no good (%s): %s",
                                          kb_status_names[report->verdict.status], report->message);
     kb_result_free(result);
-    kb_runner_stop(&self->sealed);
+    self->sealed_is_spent = true;
+    kb_runner_renew(&self->sealed);
     kb_runner_renew(&self->judge);
     return status;
 }
@@ -45,7 +56,9 @@ static int compile_baseline(kb_build *out, kb_court *self, kb_worker *compiler, 
 
 static int try_device(kb_court *self, kb_site *site, const kb_build *baseline, kb_error *err)
 {
-    int status = kb_sharing_begin(&self->sharing, err);
+    if (baseline->kernel)
+        kb_court_prepare(self);
+    int status = begin_turn(self, err);
     if (status == KB_OK)
         status = kb_site_try(site, &self->judge, err);
     if (status == KB_OK && baseline->kernel)
@@ -64,6 +77,7 @@ int kb_court_open(kb_court *court, kb_site *site, kb_worker *compiler,
         .sealed = kb_runner_for(site),
         .baseline_us = NAN,
     };
+    pthread_mutex_init(&court->filter_mutex, NULL);
     court->sealed.judge = &court->judge;
     court->sealed.timed_at = &court->timed_at;
     court->filter.timed_at = &court->timed_at;
@@ -87,6 +101,7 @@ void kb_court_close(kb_court *court)
     kb_runner_stop(&court->judge);
     kb_runner_stop(&court->filter);
     kb_sharing_close(&court->sharing);
+    pthread_mutex_destroy(&court->filter_mutex);
     free(court->baseline_error);
 }
 
@@ -131,9 +146,19 @@ static void add_details(kb_court *self, kb_report *report)
         kb_json_add_number(report->details, "baseline_us", self->baseline_us);
 }
 
+/* If the start fails, the turn tries again, and says why. */
+static void prepare_filter(kb_court *self)
+{
+    kb_error ignored;
+    pthread_mutex_lock(&self->filter_mutex);
+    kb_runner_equip(&self->filter, &ignored);
+    pthread_mutex_unlock(&self->filter_mutex);
+}
+
 static int filter(kb_court *self, kb_hearing *hearing, kb_error *err)
 {
-    int status = kb_sharing_begin(&self->sharing, err);
+    prepare_filter(self);
+    int status = begin_turn(self, err);
     if (status == KB_OK)
         status = kb_cascade_run(hearing, &self->filter, err);
     kb_sharing_end(&self->sharing);
@@ -144,7 +169,7 @@ static int begin_sitting(kb_court *self, kb_error *err)
 {
     kb_court_prepare(self);
     self->sealed_is_spent = true;
-    return kb_sharing_begin(&self->sharing, err);
+    return begin_turn(self, err);
 }
 
 static bool has_host_code(const kb_build *build)
@@ -267,7 +292,9 @@ static void clear_device(kb_court *self)
     kb_error ignored;
     kb_sharing_begin(&self->sharing, &ignored);
     kb_runner_stop(&self->judge);
+    pthread_mutex_lock(&self->filter_mutex);
     kb_runner_stop(&self->filter);
+    pthread_mutex_unlock(&self->filter_mutex);
     kb_sharing_end(&self->sharing);
 }
 

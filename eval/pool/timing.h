@@ -30,6 +30,9 @@ bool kb_timing_is_settled(const kb_timing *timing, double bar_us);
 int kb_time_finely(kb_timer *timer, kb_runner *runner, const kb_entrant *entrant, double bar_us,
                    kb_error *err);
 
+/* A size gets its share of the pairs, which makes the score as precise as that of a lone size. */
+int kb_pairs_for_share(double share);
+
 /* Times one or two entrants on a sealed runner, in turns of random order, so that drift falls on
  * both alike. For two, *log_gain is the logarithm of the second's time over the first's. */
 int kb_time_in_pairs(kb_timing out[2], kb_estimate *log_gain, kb_runner *runner,

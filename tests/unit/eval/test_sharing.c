@@ -220,6 +220,29 @@ static void a_second_run_waits_and_says_so(void **state)
     assert_second_run_waits(opened(state), geteuid());
 }
 
+static void a_run_that_follows_another_skips_only_its_first_look(void **state)
+{
+    fixture *self = opened(state);
+    kb_sharing second;
+    kb_sharing_open(&second, &self->site, self->inbox, self->folder);
+    second.settling_seconds = PATIENCE_SECONDS;
+    for (int turn = 0; turn < 2; turn++) {
+        kb_error err;
+        assert_int_equal(kb_sharing_begin(&self->sharing, &err), KB_OK);
+        nvml_double.busy_readings = 1;
+        second.next_notice = 0;
+        pthread_t thread = kb_thread_start("second", wait_for_turn, &second);
+        kb_message_free(kb_queue_pop(self->inbox, kb_clock_now() + PATIENCE_SECONDS));
+        kb_sharing_end(&self->sharing);
+        pthread_join(thread, NULL);
+        assert_true(second.has_waited);
+        assert_int_equal(nvml_double.busy_readings, turn == 0 ? 1 : 0);
+        second.next_look = kb_clock_now();
+        kb_sharing_end(&second);
+    }
+    kb_sharing_close(&second);
+}
+
 /* The folder is like /tmp, and the first user shares no file willingly. */
 static void so_does_that_of_another_user(void **state)
 {
@@ -263,6 +286,7 @@ int main(void)
         WITH_FIXTURE(throttling_is_told_once_and_marked_each_time),
         WITH_FIXTURE(a_card_that_nvml_does_not_know_is_not_described),
         WITH_FIXTURE(a_second_run_waits_and_says_so),
+        WITH_FIXTURE(a_run_that_follows_another_skips_only_its_first_look),
         WITH_FIXTURE(so_does_that_of_another_user),
         WITH_FIXTURE(a_lock_that_cannot_be_had_is_told_and_done_without),
     };

@@ -20,6 +20,14 @@ TEST(only_a_kernel_that_may_win_is_timed_to_one_percent)
     assert_true(is_settled(90, 3, 1000, 100));
 }
 
+TEST(the_sizes_share_the_pairs_by_their_weights)
+{
+    assert_int_equal(kb_pairs_for_share(1), 32);
+    assert_int_equal(kb_pairs_for_share(0.75), 24);
+    assert_int_equal(kb_pairs_for_share(1.0 / 27), 8);
+    assert_int_equal(kb_pairs_for_share(0), 8);
+}
+
 static void give_time(kb_report *report, double time_us)
 {
     report->verdict.status = KB_STATUS_OK;
@@ -107,6 +115,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_a_kernel_that_may_win_is_timed_to_one_percent),
+        cmocka_unit_test(the_sizes_share_the_pairs_by_their_weights),
         cmocka_unit_test(an_offset_widens_the_time_and_leaves_the_gain_sure),
         cmocka_unit_test(a_gain_in_one_process_alone_is_no_gain),
         cmocka_unit_test(a_kernel_that_fails_later_is_rejected),
