@@ -16,7 +16,7 @@
  *   to a runner
  *     task     {name, files: [{name, size}]}, blob: their bytes
  *     load     {slot, functions}, and but for the harness {file, source, config}, blob: the image
- *     measure  -> {copy_bandwidth}
+ *     measure  {warm} -> {copy_bandwidth}
  *     prepare  {size, seed, sealed} -> {variants}: fills the inputs, and unless sealed runs the
  *              reference
  *     run      {size, seed, sealed, slot, variant, shuffle, warm_up, samples, dry, warm, nonce}

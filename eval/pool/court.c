@@ -60,7 +60,7 @@ static int try_device(kb_court *self, kb_site *site, const kb_build *baseline, k
         kb_court_prepare(self);
     int status = begin_turn(self, err);
     if (status == KB_OK)
-        status = kb_site_try(site, &self->judge, err);
+        status = kb_site_try(site, &self->judge, self->sharing.has_waited, err);
     if (status == KB_OK && baseline->kernel)
         status = time_baseline(self, baseline, err);
     kb_sharing_end(&self->sharing);
@@ -147,17 +147,17 @@ static void add_details(kb_court *self, kb_report *report)
 }
 
 /* If the start fails, the turn tries again, and says why. */
-static void prepare_filter(kb_court *self)
+static void prepare_filter(kb_court *self, const kb_build *candidate)
 {
     kb_error ignored;
     pthread_mutex_lock(&self->filter_mutex);
-    kb_runner_equip(&self->filter, &ignored);
+    kb_runner_equip_for(&self->filter, candidate, &ignored);
     pthread_mutex_unlock(&self->filter_mutex);
 }
 
 static int filter(kb_court *self, kb_hearing *hearing, kb_error *err)
 {
-    prepare_filter(self);
+    prepare_filter(self, &hearing->build);
     int status = begin_turn(self, err);
     if (status == KB_OK)
         status = kb_cascade_run(hearing, &self->filter, err);
@@ -165,9 +165,11 @@ static int filter(kb_court *self, kb_hearing *hearing, kb_error *err)
     return status;
 }
 
-static int begin_sitting(kb_court *self, kb_error *err)
+static int begin_sitting(kb_court *self, const kb_hearing *hearing, kb_error *err)
 {
+    kb_error ignored;
     kb_court_prepare(self);
+    kb_runner_equip_for(&self->sealed, &hearing->build, &ignored);
     self->sealed_is_spent = true;
     return begin_turn(self, err);
 }
@@ -191,7 +193,7 @@ static void end_sitting(kb_court *self, const kb_hearing *hearing)
 
 static int sit_first(kb_court *self, kb_hearing *hearing, kb_error *err)
 {
-    int status = begin_sitting(self, err);
+    int status = begin_sitting(self, hearing, err);
     if (status == KB_OK)
         status = kb_cascade_run(hearing, &self->sealed, err);
     if (status == KB_OK) {
@@ -205,7 +207,7 @@ static int sit_first(kb_court *self, kb_hearing *hearing, kb_error *err)
 static int sit_again(kb_result *out, kb_court *self, const kb_hearing *hearing, kb_error *err)
 {
     const kb_build *rival = isnan(hearing->result->gain) ? NULL : &hearing->rival;
-    int status = begin_sitting(self, err);
+    int status = begin_sitting(self, hearing, err);
     if (status == KB_OK)
         status = kb_cascade_time(out, &self->sealed, &hearing->build, rival, err);
     end_sitting(self, hearing);

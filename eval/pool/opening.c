@@ -105,13 +105,15 @@ static int compile_both(kb_site *site, kb_worker *compiler, kb_error *err)
     return errand.status;
 }
 
-static int measure_limits(kb_site *site, kb_runner *runner, kb_error *err)
+static int measure_limits(kb_site *site, kb_runner *runner, bool is_warm, kb_error *err)
 {
     if (kb_device_is_cpu(site->facts))
         return KB_OK;
+    cJSON *request = kb_request_new("measure");
+    cJSON_AddBoolToObject(request, "warm", is_warm);
     kb_frame reply;
-    int status = kb_worker_call(&reply, &runner->worker, kb_request_new("measure"), KB_NO_BLOB,
-                                KB_HOUSEKEEPING_SECONDS, err);
+    int status =
+        kb_worker_call(&reply, &runner->worker, request, KB_NO_BLOB, KB_HOUSEKEEPING_SECONDS, err);
     site->facts->copy_bandwidth = kb_json_number(reply.head, "copy_bandwidth");
     kb_frame_free(&reply);
     /* A card that is too full for the copy may still have room for the task. */
@@ -154,11 +156,11 @@ static int vet_task(const kb_site *site, kb_runner *runner, kb_error *err)
     return status == KB_OK ? refuse_fake(site->task, passing, err) : status;
 }
 
-int kb_site_try(kb_site *site, kb_runner *runner, kb_error *err)
+int kb_site_try(kb_site *site, kb_runner *runner, bool is_warm, kb_error *err)
 {
     int status = kb_runner_equip(runner, err);
     if (status == KB_OK)
-        status = measure_limits(site, runner, err);
+        status = measure_limits(site, runner, is_warm, err);
     return status == KB_OK ? vet_task(site, runner, err) : status;
 }
 

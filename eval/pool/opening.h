@@ -16,7 +16,7 @@ int kb_site_compile_answer_key(kb_site *site, kb_worker *compiler, kb_error *err
 
 /* Measures the device, and tries the task at every size, so that a faulty one is found before
  * anything is spent on it. */
-int kb_site_try(kb_site *site, kb_runner *runner, kb_error *err);
+int kb_site_try(kb_site *site, kb_runner *runner, bool is_warm, kb_error *err);
 
 /* Compiles one of the task's own files. KB_EINPUT, naming its role, if it is at fault. */
 int kb_site_build(kb_build *out, const kb_site *site, kb_worker *compiler, const char *role,

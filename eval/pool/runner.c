@@ -190,13 +190,18 @@ static int reject_for_error(const kb_runner *runner, kb_report *report, int stat
     return KB_OK;
 }
 
+int kb_runner_equip_for(kb_runner *runner, const kb_build *candidate, kb_error *err)
+{
+    bool expects_python = kb_python_has_candidates(runner->site->crew.python);
+    kb_worker_need_python(&runner->worker, candidate->kernel->is_python || expects_python);
+    return kb_runner_equip(runner, err);
+}
+
 int kb_runner_enter(kb_runner *runner, const kb_entrant *entrant, kb_error *err)
 {
-    if (entrant->slot == KB_SLOT_CANDIDATE)
-        kb_worker_need_python(&runner->worker,
-                              entrant->build->kernel->is_python ||
-                                  kb_python_has_candidates(runner->site->crew.python));
-    int status = kb_runner_equip(runner, err);
+    int status = entrant->slot == KB_SLOT_CANDIDATE
+                     ? kb_runner_equip_for(runner, entrant->build, err)
+                     : kb_runner_equip(runner, err);
     if (status != KB_OK)
         return status;
     memset(runner->has_called[entrant->slot], 0, sizeof runner->has_called[entrant->slot]);

@@ -54,6 +54,9 @@ int kb_runner_greet(kb_frame *out, kb_runner *runner, kb_error *err);
 /* Starts it if need be, and loads the task, the harness and, unless it is sealed, the reference. */
 int kb_runner_equip(kb_runner *runner, kb_error *err);
 
+/* The same, in a process that has Python if this candidate or a later one may need it. */
+int kb_runner_equip_for(kb_runner *runner, const kb_build *candidate, kb_error *err);
+
 /* Runs the reference at this size if that is still to do. KB_EINPUT if the task is at fault. */
 int kb_runner_ensure_size(kb_runner *runner, size_t size, kb_error *err);
 

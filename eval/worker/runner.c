@@ -97,9 +97,10 @@ int kb_runner_load(kb_frame *reply, const kb_frame *request, kb_error *err)
 
 int kb_runner_measure(kb_frame *reply, const kb_frame *request, kb_error *err)
 {
-    (void)request;
     if (!runner.rig.harness)
         return out_of_turn(err);
+    if (kb_json_bool(request->head, "warm"))
+        runner.rig.busy_at = kb_clock_now();
     double bandwidth = NAN;
     int status = kb_rig_measure_copy(&bandwidth, &runner.rig, err);
     kb_json_add_number(reply->head, "copy_bandwidth", bandwidth);
