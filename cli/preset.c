@@ -68,6 +68,7 @@ static const entry cudamaster[] = {
 /* What none of the published searches does. */
 static const entry no_additions[] = {
     {"dedup", "false"},
+    {"mend", "false"},
     {"tune-trials", "0"},
     {0},
 };

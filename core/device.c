@@ -6,6 +6,9 @@
 /* Reading alone is faster than a copy, and clocks can run above their rating. */
 #define FLOOR_SHARE 0.8
 
+/* Dense 16-bit products on tensor cores, over float32 without them, at the same clock. */
+#define TENSOR_GAIN 16.0
+
 const kb_field kb_device_fields[] = {
     KB_FIELD(kb_device_facts, name, STRING),
     KB_FIELD(kb_device_facts, spec, STRING),
@@ -77,6 +80,16 @@ bool kb_device_runs(const kb_device_facts *facts, const kb_task *task, size_t si
     return task->sizes.items[size].kind != KB_SIZE_TIME || kb_device_times(facts, task, size);
 }
 
+double kb_device_share(const kb_device_facts *facts, const kb_task *task, size_t size)
+{
+    double weights = 0;
+    for (size_t i = 0; i < task->sizes.count; i++) {
+        if (kb_device_times(facts, task, i))
+            weights += task->sizes.items[i].weight;
+    }
+    return task->sizes.items[size].weight / weights;
+}
+
 double kb_device_score(const kb_device_facts *facts, const kb_task *task, const double *times_us)
 {
     double logarithms = 0;
@@ -100,20 +113,38 @@ static double seconds_for(double amount, double rate)
     return rate > 0 ? amount / rate : NAN;
 }
 
-/* Narrower types, and a task that allows less precision, have tensor cores at their disposal. */
-static bool is_bound_by_float32(const kb_task *task)
+/* In bytes: of the narrowest buffer, or of the precision that the task allows, if that is less. */
+static size_t narrowest_number(const kb_task *task)
 {
+    size_t bytes = sizeof(float);
+    if (task->precision_rtol > kb_dtype_default_rtol(KB_F32))
+        bytes = task->precision_rtol > kb_dtype_default_rtol(KB_BF16) ? 1 : 2;
     KB_EACH (arg, task->args) {
-        if (arg->access != KB_ACCESS_SCALAR && kb_dtype_size(arg->shape.type) < sizeof(float))
-            return false;
+        if (arg->access != KB_ACCESS_SCALAR)
+            bytes = KB_MIN(bytes, kb_dtype_size(arg->shape.type));
     }
-    return !(task->precision_rtol > kb_dtype_default_rtol(KB_F32));
+    return bytes;
+}
+
+/* On other chips the tensor cores' rate differs from one product to the next. */
+static bool has_known_tensor_rate(const kb_device_facts *facts)
+{
+    kb_span arch = kb_span_of(facts->arch ? facts->arch : "");
+    return kb_span_starts(arch, "sm_80") || kb_span_starts(arch, "sm_90");
+}
+
+double kb_device_peak_flops(const kb_device_facts *facts, const kb_task *task)
+{
+    size_t bytes = narrowest_number(task);
+    if (bytes == sizeof(float))
+        return facts->peak_flops;
+    return bytes == 2 && has_known_tensor_rate(facts) ? TENSOR_GAIN * facts->peak_flops : NAN;
 }
 
 static double computing_seconds(const kb_device_facts *facts, const kb_task *task,
                                 const kb_size *size)
 {
-    return is_bound_by_float32(task) ? seconds_for(size->flops, facts->peak_flops) : NAN;
+    return seconds_for(size->flops, kb_device_peak_flops(facts, task));
 }
 
 double kb_device_floor_us(const kb_device_facts *facts, const kb_task *task, size_t index)

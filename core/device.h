@@ -38,6 +38,12 @@ bool kb_device_times(const kb_device_facts *facts, const kb_task *task, size_t s
 /* The weighted geometric mean over the timed sizes. `times_us` has one entry for every size. */
 double kb_device_score(const kb_device_facts *facts, const kb_task *task, const double *times_us);
 
+/* Of the score, from 0 to 1, for a size that is timed. */
+double kb_device_share(const kb_device_facts *facts, const kb_task *task, size_t size);
+
+/* In the narrowest type that the task has or allows, so perhaps on tensor cores. NaN if unknown. */
+double kb_device_peak_flops(const kb_device_facts *facts, const kb_task *task);
+
 /* The score that bandwidth and arithmetic allow at best. NaN on the cpu device, or if the task
  * gives neither bytes nor flops. */
 double kb_device_limit_us(const kb_device_facts *facts, const kb_task *task);

@@ -20,7 +20,8 @@
  *     prepare  {size, seed, sealed} -> {variants}: fills the inputs, and unless sealed runs the
  *              reference
  *     run      {size, seed, sealed, slot, variant, shuffle, warm_up, samples, dry, warm, nonce}
- *              -> {nonce, times_us, lags_us, threads, faults}
+ *              -> {nonce, times_us, lags_us, threads, faults};
+ *              with {traced}, also {parts: [{kernel, time_us}]}
  *     fetch    {size, buffer, offset, bytes} -> blob: that part of an output
  *     forget   frees the buffers of every size
  *   to a runner that is not sealed

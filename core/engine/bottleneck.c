@@ -54,7 +54,7 @@ static load estimate_load(const kb_state *state, const kb_task *task, kb_id cand
     double compute_us[KB_MAX_SIZES];
     for (size_t i = 0; i < task->sizes.count; i++) {
         memory_us[i] = 1e6 * task->sizes.items[i].bytes / device->copy_bandwidth;
-        compute_us[i] = 1e6 * task->sizes.items[i].flops / device->peak_flops;
+        compute_us[i] = 1e6 * task->sizes.items[i].flops / kb_device_peak_flops(device, task);
     }
     double time_us = kb_state_candidate(state, candidate)->time_us;
     double memory = 100 * kb_device_score(device, task, memory_us) / time_us;
@@ -78,7 +78,7 @@ static void describe_roofline(cJSON *facts, load used)
     if (!isnan(used.memory))
         kb_buffer_printf(&line, "; the needed bytes move at %.0f%% of the bandwidth", used.memory);
     if (!isnan(used.compute))
-        kb_buffer_printf(&line, "; the needed arithmetic runs at %.0f%% of the float32 peak",
+        kb_buffer_printf(&line, "; the needed arithmetic runs at %.0f%% of the peak for its type",
                          used.compute);
     kb_buffer_putc(&line, ')');
     kb_json_add_string(facts, "bottleneck", line.data);

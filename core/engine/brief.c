@@ -195,11 +195,37 @@ static void add_task(cJSON *facts, const kb_task *task, const kb_device_facts *d
         add_tolerances(object, task, last_shown);
 }
 
-static void add_times(cJSON *parent, const kb_engine *engine, kb_id trial)
+/* The caller deletes them. */
+static cJSON *details_of(const kb_engine *engine, kb_id trial)
+{
+    const kb_state *state = kb_search_state(engine);
+    kb_text_id id = kb_state_verdict(state, trial, state->device)->details;
+    char *text = kb_texts_get(kb_search_texts(engine), id);
+    cJSON *details = cJSON_Parse(text);
+    free(text);
+    return details;
+}
+
+/* "clear 2.1 us; sum 40.3 us" */
+static void add_parts(cJSON *item, const cJSON *times_us)
+{
+    kb_buffer text = {0};
+    const cJSON *part;
+    cJSON_ArrayForEach (part, times_us) {
+        if (part->string && cJSON_IsNumber(part))
+            kb_buffer_printf(&text, "%s%s %s", text.size > 0 ? "; " : "", part->string,
+                             kb_label_time(part->valuedouble).text);
+    }
+    add_printable(item, "parts", kb_buffer_text(&text));
+    kb_buffer_free(&text);
+}
+
+static void add_times(cJSON *parent, const kb_engine *engine, kb_id trial, bool has_parts)
 {
     const kb_state *state = kb_search_state(engine);
     const kb_task *task = kb_search_task(engine);
     cJSON *times = cJSON_AddArrayToObject(parent, "times");
+    cJSON *details = has_parts ? details_of(engine, trial) : NULL;
     for (size_t i = 0; i < task->sizes.count; i++) {
         double time_us = kb_state_measurement(state, trial, state->device, i)->time_us;
         if (isnan(time_us) || task->sizes.items[i].kind == KB_SIZE_HIDDEN)
@@ -207,7 +233,9 @@ static void add_times(cJSON *parent, const kb_engine *engine, kb_id trial)
         cJSON *item = kb_json_append_object(times);
         kb_json_add_string(item, "label", task->sizes.items[i].label);
         add_time(item, "time", time_us);
+        add_parts(item, kb_json_get(kb_json_get(details, "parts_us"), task->sizes.items[i].label));
     }
+    cJSON_Delete(details);
 }
 
 static void add_parent(cJSON *parents, const kb_engine *engine, kb_id id, bool is_base)
@@ -228,8 +256,9 @@ static void add_parent(cJSON *parents, const kb_engine *engine, kb_id id, bool i
     add_if_known(parent, "registers", verdict->registers);
     add_if_known(parent, "shared_bytes", verdict->shared_bytes);
     add_if_known(parent, "spill_bytes", verdict->spill_bytes);
-    add_times(parent, engine, candidate->trial);
-    if (kb_setting_flag(kb_search_settings(engine), &kb_option_bottleneck))
+    bool tells_bottleneck = kb_setting_flag(kb_search_settings(engine), &kb_option_bottleneck);
+    add_times(parent, engine, candidate->trial, tells_bottleneck);
+    if (tells_bottleneck)
         kb_bottleneck_describe(parent, engine, id);
     add_stored(parent, "feedback", engine, verdict->feedback);
     add_note(parent, engine, id, KB_TOPIC_REFLECTION);
@@ -246,6 +275,27 @@ static kb_ids fastest_first(const kb_state *state, kb_ids ids)
         ids.items[place] = moved;
     }
     return ids;
+}
+
+static void add_baseline(cJSON *facts, const kb_engine *engine)
+{
+    if (!kb_search_task(engine)->baseline.text)
+        return;
+    cJSON *details = details_of(engine, kb_state_best_trial(kb_search_state(engine)));
+    add_time(facts, "baseline_time", kb_json_number(details, "baseline_us"));
+    cJSON_Delete(details);
+}
+
+static void add_failed(cJSON *facts, const kb_engine *engine, kb_id id)
+{
+    const kb_state *state = kb_search_state(engine);
+    const kb_candidate *candidate = kb_state_candidate(state, id);
+    cJSON *failed = cJSON_AddObjectToObject(facts, "failed_kernel");
+    kb_json_add_integer(failed, "id", id);
+    kb_json_add_string(failed, "status", kb_status_names[candidate->status]);
+    add_stored(failed, "feedback", engine,
+               kb_state_verdict(state, candidate->trial, state->device)->feedback);
+    add_source(failed, "source", candidate->source, kb_state_config(state, id));
 }
 
 cJSON *kb_brief_make(const kb_engine *engine, const kb_question *question)
@@ -267,7 +317,11 @@ cJSON *kb_brief_make(const kb_engine *engine, const kb_question *question)
     kb_ids sorted = fastest_first(state, question->parents);
     for (int32_t i = 0; i < sorted.count; i++)
         add_parent(parents, engine, sorted.items[i], sorted.items[i] == question->parents.items[0]);
+    if (question->failed != KB_NONE)
+        add_failed(facts, engine, question->failed);
+    add_baseline(facts, engine);
     cJSON_AddBoolToObject(facts, "rewrites_are_tuned", kb_tuning_is_on(kb_search_settings(engine)));
+    kb_json_add_integer(facts, "tuning_trials", kb_tuning_trials(engine));
     add_note(facts, engine, KB_NONE, KB_TOPIC_HINT);
     return facts;
 }

@@ -6,11 +6,13 @@
  *   device    every field of kb_device_facts, and is_cpu, and limit (a time, if it is known)
  *   start     {time}
  *   parents   [{id, time, speedup, share_of_limit, config, registers, shared_bytes, spill_bytes,
- *               times: [{label, time}], bottleneck, profile: [{name, value}], feedback,
+ *               times: [{label, time, parts}], bottleneck, profile: [{name, value}], feedback,
  *               tuning: {tried, failed, untuned, effects: [{name, value, spread, edge}]},
  *               reflection, source, is_base}], fastest first;
  *             is_base marks the one that edits apply to
- *   rewrites_are_tuned
+ *   failed_kernel  {id, status, feedback, source}: one to mend or to learn from, if any
+ *   baseline_time
+ *   rewrites_are_tuned, and tuning_trials: how many each gets
  *   hint      the user's, if any
  *
  * Times are text with a unit. What is unknown is left out. Each source is a kb_text_reference(). */

@@ -27,6 +27,7 @@ typedef struct {
     kb_ids parents;
     int32_t samples;
     cJSON *facts; /* Taken; optional. Added to those of brief.h. */
+    kb_id failed; /* Optional: a kernel to show with the evaluator's words, beside the parents. */
 } kb_question;
 
 /* Opens a step whose samples the model writes. KB_NONE, with the run blocked, if the prompt

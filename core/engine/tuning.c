@@ -135,7 +135,7 @@ void kb_tuning_order(kb_engine *engine, kb_id candidate)
 }
 
 /* Unless the user says how many, it is what takes this machine about the same time anywhere. */
-static int32_t trials_in_a_run(const kb_engine *engine)
+int32_t kb_tuning_trials(const kb_engine *engine)
 {
     int64_t given = kb_setting_integer(&engine->settings, &kb_option_tune_trials);
     int32_t automatic = KB_MAX(2 * kb_search_capacity(engine), FEWEST_TRIALS);
@@ -193,7 +193,7 @@ static bool may_go_on(const kb_engine *engine, const tuning_run *run)
 
 void kb_tuning_advance(kb_engine *engine)
 {
-    int32_t limit = engine->tuning_runs.count > 0 ? trials_in_a_run(engine) : 0;
+    int32_t limit = engine->tuning_runs.count > 0 ? kb_tuning_trials(engine) : 0;
     for (size_t i = 0; i < engine->tuning_runs.count;) {
         tuning_run run = engine->tuning_runs.items[i];
         /* When the time is up, what it has found so far still gets its chance to be the best. */

@@ -147,7 +147,7 @@ static void plan(agents *self, kb_id chain)
     for (size_t i = rounds->count - shown; i < rounds->count; i++)
         add_earlier_round(history, self, &rounds->items[i]);
     kb_search_ask(lines->engine,
-                  &(kb_question){chain, KB_STEP_CONSULT, ROLE_PLAN, parents, 1, facts});
+                  &(kb_question){chain, KB_STEP_CONSULT, ROLE_PLAN, parents, 1, .facts = facts});
 }
 
 /* Takes the facts, and adds the round's plan to them. */

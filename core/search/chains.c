@@ -23,6 +23,7 @@ typedef struct {
     kb_map visits;        /* By candidate. */
     kb_map best_inspired; /* By candidate: the best winner of a step that it inspired. */
     kb_failures failures;
+    kb_id failed; /* A kernel of its last step, if none of them was correct. */
     kb_id_list unreflected;
     bool exhausted; /* With no model, its members have nothing left to try. */
 } chain_memory;
@@ -81,6 +82,7 @@ static void hear_outcome(chains *self, const kb_step *step)
             kb_map_set(&memory->best_inspired, parent, step->winner);
     }
     kb_failures_count(&memory->failures, state, step);
+    memory->failed = kb_failures_pick(state, step);
     if (step->kind == KB_STEP_REWRITE && step->winner != KB_NONE &&
         kb_setting_flag(self->lines.settings, &kb_option_reflect))
         KB_PUSH(memory->unreflected, step->winner);
@@ -196,8 +198,16 @@ static void reflect(chains *self, kb_id chain, kb_id winner)
 static void rewrite(chains *self, kb_id chain, int32_t samples)
 {
     kb_ids parents = select_parents(self, chain);
-    kb_question question = {chain,   KB_STEP_REWRITE, KB_ROLE_REWRITE,
-                            parents, samples,         cJSON_CreateObject()};
+    kb_question question = {
+        .chain = chain,
+        .kind = KB_STEP_REWRITE,
+        .role = KB_ROLE_REWRITE,
+        .parents = parents,
+        .samples = samples,
+        .facts = cJSON_CreateObject(),
+    };
+    if (kb_setting_flag(self->lines.settings, &kb_option_mend))
+        question.failed = self->memories.items[chain].failed;
     kb_failures_describe(question.facts, &self->memories.items[chain].failures,
                          kb_lines_integer(&self->lines, &kb_option_failure_patterns));
     kb_search_ask(self->lines.engine, &question);
@@ -314,11 +324,17 @@ static kb_outline outline(const kb_settings *settings)
 }
 
 static const kb_option *const options[] = {
-    &kb_option_selector,     &kb_option_inspirations,
-    &kb_option_exploration,  &kb_option_discount,
-    &kb_option_reflect,      &kb_option_failure_patterns,
-    &kb_option_reset_every,  &kb_option_restarts,
-    &kb_option_backpressure, NULL,
+    &kb_option_selector,
+    &kb_option_inspirations,
+    &kb_option_exploration,
+    &kb_option_discount,
+    &kb_option_reflect,
+    &kb_option_failure_patterns,
+    &kb_option_mend,
+    &kb_option_reset_every,
+    &kb_option_restarts,
+    &kb_option_backpressure,
+    NULL,
 };
 
 const kb_strategy kb_strategy_chains = {

@@ -33,6 +33,16 @@ void kb_failures_count(kb_failures *failures, const kb_state *state, const kb_st
     }
 }
 
+kb_id kb_failures_pick(const kb_state *state, const kb_step *step)
+{
+    for (int32_t i = 0; step->winner == KB_NONE && i < step->sample_count; i++) {
+        const kb_candidate *candidate = kb_state_candidate(state, step->samples[i].candidate);
+        if (candidate->status > KB_STATUS_OK && candidate->source)
+            return candidate->id;
+    }
+    return KB_NONE;
+}
+
 void kb_failures_describe(cJSON *facts, const kb_failures *failures, int32_t most)
 {
     cJSON *list = cJSON_AddArrayToObject(facts, "failures");

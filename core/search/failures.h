@@ -13,6 +13,9 @@ typedef struct {
 /* Counts the step's candidates. Borrows their causes from the state. */
 void kb_failures_count(kb_failures *failures, const kb_state *state, const kb_step *step);
 
+/* If no kernel of the step was correct, the first that has a source; else KB_NONE. */
+kb_id kb_failures_pick(const kb_state *state, const kb_step *step);
+
 /* Adds `failures`: [{cause, share}], the commonest few, each in whole percent. */
 void kb_failures_describe(cJSON *facts, const kb_failures *failures, int32_t most);
 void kb_failures_free(kb_failures *failures); /* Leaves it empty and usable. */

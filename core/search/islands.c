@@ -126,8 +126,8 @@ static void ask_judge(islands *self, kb_id island, kb_id candidate)
     if ((asked != KB_NONE && !kb_state_step(self->lines.state, asked)->closed) ||
         !kb_search_insist_on_model(self->lines.engine))
         return;
-    kb_question question = {island, KB_STEP_CONSULT,     ROLE_JUDGE, {1, {candidate}},
-                            1,      cJSON_CreateObject()};
+    kb_question question = {
+        island, KB_STEP_CONSULT, ROLE_JUDGE, {1, {candidate}}, 1, .facts = cJSON_CreateObject()};
     cJSON *axes = cJSON_AddArrayToObject(question.facts, "axes");
     for (size_t i = 0; i < KB_JUDGED_AXES; i++)
         add_axis(axes, &kb_judged_axes[i]);
@@ -213,8 +213,8 @@ static void open_step(islands *self, kb_id island)
     locate_members(self, island);
     kb_ids parents = kb_population_choose(lines, island);
     cJSON *facts = describe_cell(self, kb_cell_of(lines->state, parents.items[0]));
-    kb_search_ask(lines->engine,
-                  &(kb_question){island, KB_STEP_REWRITE, ROLE_MUTATE, parents, samples, facts});
+    kb_search_ask(lines->engine, &(kb_question){island, KB_STEP_REWRITE, ROLE_MUTATE, parents,
+                                                samples, .facts = facts});
 }
 
 static void migrate_if_due(islands *self)

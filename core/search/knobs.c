@@ -74,6 +74,14 @@ const kb_option kb_option_failure_patterns = {
     .saved = true,
 };
 
+const kb_option kb_option_mend = {
+    .name = "mend",
+    .type = KB_OPTION_FLAG,
+    .fallback = "true",
+    .help = "chains: after a step with no correct kernel, show the model one that failed",
+    .saved = true,
+};
+
 const kb_option kb_option_reset_every = {
     .name = "reset-every",
     .type = KB_OPTION_INTEGER,

@@ -11,6 +11,7 @@ extern const kb_option kb_option_exploration;
 extern const kb_option kb_option_discount;
 extern const kb_option kb_option_reflect;
 extern const kb_option kb_option_failure_patterns;
+extern const kb_option kb_option_mend;
 extern const kb_option kb_option_reset_every;
 extern const kb_option kb_option_restarts;
 extern const kb_option kb_option_judge;

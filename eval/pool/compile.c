@@ -167,3 +167,14 @@ int kb_compile_harness(kb_binary *out, const kb_site *site, kb_worker *compiler,
     kb_unit_text_free(&unit);
     return status;
 }
+
+int32_t kb_build_count_launches(const kb_build *build, const kb_site *site, size_t size)
+{
+    kb_plan plan;
+    kb_error ignored;
+    kb_plan_make(&plan, build->kernel, &build->config, &site->task->sizes.items[size], site->facts,
+                 &ignored);
+    int32_t count = (int32_t)plan.launches.count;
+    kb_plan_free(&plan);
+    return count;
+}

@@ -17,6 +17,8 @@ int kb_build_make(kb_build *out, kb_report *report, const kb_site *site, kb_work
                   const kb_build_order *order, kb_error *err);
 void kb_build_release(kb_build *build);
 
+int32_t kb_build_count_launches(const kb_build *build, const kb_site *site, size_t size);
+
 /* Does nothing to one that runs. */
 int kb_compile_start_worker(kb_worker *compiler, const kb_site *site, kb_error *err);
 

@@ -309,6 +309,8 @@ static cJSON *request_for_round(const kb_runner *runner, kb_slot slot, const kb_
     kb_json_add_integer(request, "warm_up", round->warm_up);
     kb_json_add_integer(request, "samples", round->samples);
     cJSON_AddBoolToObject(request, "dry", round->is_dry);
+    if (round->parts)
+        cJSON_AddTrueToObject(request, "traced");
     cJSON_AddBoolToObject(request, "warm",
                           runner->timed_at && kb_clock_now() < *runner->timed_at + KB_IDLE_SECONDS);
     kb_json_add_bits(request, "nonce", nonce);
@@ -364,6 +366,8 @@ int kb_runner_play(kb_samples *times_us, kb_runner *runner, const kb_entrant *en
     if (status == KB_OK && times_us)
         status = read_times(times_us, reply.head, err);
     status = kb_runner_blame(runner, entrant, round, status, reply.head, err);
+    if (round->parts)
+        *round->parts = cJSON_DetachItemFromObject(reply.head, "parts");
     kb_frame_free(&reply);
     return status;
 }

@@ -43,6 +43,7 @@ typedef struct {
     double expected_us; /* Of one launch; 0 if unknown. */
     uint64_t shuffle;   /* Other than 0 only for a sealed runner. */
     bool is_dry;        /* Leaves the launches out. */
+    cJSON **parts;      /* If not NULL, gets [{kernel, time_us}], or NULL. The caller deletes it. */
 } kb_round;
 
 kb_runner kb_runner_for(const kb_site *site);

@@ -238,7 +238,6 @@ int kb_worker_greet(kb_frame *out, kb_worker *worker, const char *role, const ch
     cJSON_AddBoolToObject(hello, "unconfined", worker->crew->unconfined);
     cJSON_AddBoolToObject(hello, "watched", worker->tool != NULL);
     cJSON_AddBoolToObject(hello, "profiled", worker->profiled);
-    cJSON_AddBoolToObject(hello, "traced", worker->traced);
     cJSON_AddItemToObject(hello, "python", cJSON_Duplicate(python, true));
     int status = kb_worker_call(out, worker, hello, KB_NO_BLOB, KB_HOUSEKEEPING_SECONDS, err);
     if (status != KB_OK)

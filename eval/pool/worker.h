@@ -25,7 +25,6 @@ typedef struct {
     const kb_crew *crew;
     const char *const *tool; /* Optional: a command to start it under, ended by NULL. */
     bool profiled;           /* The tool reads the GPU's counters. */
-    bool traced;             /* It times each launch apart. */
     bool needs_python;       /* When it is next started. */
     bool has_python;
     kb_process process;

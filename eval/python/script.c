@@ -82,10 +82,13 @@ static void note_results(kb_script *self, const cJSON *results)
     }
 }
 
-int kb_script_launch(kb_script *script, kb_error *err)
+int kb_script_launch(kb_script *script, cJSON *parts, kb_error *err)
 {
     cJSON *reply;
-    int status = call(&reply, script, "launch", NULL, err);
+    int status = call(&reply, script, parts ? "trace" : "launch", NULL, err);
+    const cJSON *part;
+    cJSON_ArrayForEach (part, kb_json_get(reply, "parts"))
+        cJSON_AddItemToArray(parts, cJSON_Duplicate(part, true));
     note_results(script, kb_json_get(reply, "results"));
     script->threads = KB_MAX(script->threads, (int)kb_json_integer(reply, "threads"));
     cJSON_Delete(reply);

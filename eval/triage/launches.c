@@ -16,38 +16,29 @@ typedef struct {
     double times_us[ROUNDS]; /* Of all its launches together. */
 } row;
 
-/* The worker traces only so many launches; the rest of a line are taken to be like its first. */
-static void note_round(row *rows, const kb_plan *plan, const cJSON *times_us, int round)
+static void note_round(row *rows, const cJSON *parts, int round)
 {
-    double sums[KB_MAX_LAUNCHES] = {0};
-    int traced[KB_MAX_LAUNCHES] = {0};
-    size_t index = 0;
-    const cJSON *time_us;
-    cJSON_ArrayForEach (time_us, times_us) {
-        size_t line = plan->launches.items[index++ % plan->launches.count].launch;
-        sums[line] += time_us->valuedouble;
-        traced[line]++;
+    int index = 0;
+    for (size_t line = 0; line < KB_MAX_LAUNCHES; line++) {
+        if (rows[line].first)
+            rows[line].times_us[round] =
+                kb_json_number(cJSON_GetArrayItem(parts, index++), "time_us");
     }
-    for (size_t line = 0; line < KB_MAX_LAUNCHES; line++)
-        rows[line].times_us[round] =
-            traced[line] > 0 ? sums[line] / traced[line] * rows[line].count : NAN;
 }
 
-static bool time_rows(row *rows, const kb_subject *subject, const kb_plan *plan)
+static bool time_rows(row *rows, const kb_subject *subject)
 {
     kb_rehearsal rehearsal;
     kb_rehearsal_init(&rehearsal, subject->site, subject->build);
-    rehearsal.runner.worker.traced = true;
     kb_round round = {.size = subject->size, .samples = 1, .expected_us = subject->time_us};
     kb_error ignored;
     int status = kb_rehearsal_enter(&rehearsal, &ignored);
     for (int i = 0; status == KB_OK && i < ROUNDS; i++) {
-        kb_frame reply = {0};
+        cJSON *parts = NULL;
+        round.parts = &parts;
         status = kb_rehearsal_play(&rehearsal, &round, &ignored);
-        if (status == KB_OK)
-            status = kb_rehearsal_call(&reply, &rehearsal, kb_request_new("trace"), &ignored);
-        note_round(rows, plan, kb_json_get(reply.head, "times_us"), i);
-        kb_frame_free(&reply);
+        note_round(rows, parts, i);
+        cJSON_Delete(parts);
     }
     kb_rehearsal_end(NULL, &rehearsal);
     return status == KB_OK;
@@ -110,7 +101,7 @@ static void add_rows(cJSON *list, const kb_subject *subject, const kb_plan *plan
             rows[planned->launch].first = planned;
     }
     bool is_alone = plan->launches.count == 1;
-    bool is_traced = !is_alone && !isnan(subject->time_us) && time_rows(rows, subject, plan);
+    bool is_traced = !is_alone && !isnan(subject->time_us) && time_rows(rows, subject);
     const kb_kernel *kernel = subject->build->kernel;
     for (size_t line = 0; line < kernel->launches.count; line++) {
         if (!rows[line].first)

@@ -25,7 +25,7 @@ typedef struct {
     char *log_path; /* For a tool to write to; the worker cannot. */
 } kb_rehearsal;
 
-/* Set runner.worker's `tool` or `traced` before the first step. */
+/* Set runner.worker's `tool` before the first step. */
 void kb_rehearsal_init(kb_rehearsal *rehearsal, const kb_site *site, const kb_build *build);
 
 /* These fail for the kernel's faults as for any other. */

@@ -68,8 +68,6 @@ static int take_role(kb_frame *reply, const kb_backend *backend, const cJSON *re
     };
     kb_sandbox_enter(&sandbox);
     pthread_detach(kb_thread_start("watch", watch_parent, NULL));
-    if (kb_json_bool(request, "traced"))
-        backend = kb_trace_backend(backend);
     int ordinal = (int)kb_json_integer(request, "ordinal");
     int status = python ? kb_interpreter_start(python, backend->name, sandbox.runs, err) : KB_OK;
     if (status == KB_OK)
@@ -122,7 +120,6 @@ static int answer(kb_frame *reply, const kb_frame *request, kb_error *err)
         {"count", count},
         {"protections", protections},
         {"disassemble", kb_compiler_disassemble},
-        {"trace", kb_triage_trace},
         {"profiler", kb_triage_profiler},
         {"compile", kb_compiler_compile},
         {"compile-python", kb_python_compile},

@@ -1,9 +1,16 @@
 #include "eval/worker/program.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "core/util/text.h"
 #include "eval/worker/guarded.h"
+
+/* The marks before these are the sampler's. */
+enum {
+    FIRST_TRACE_MARK = 2,
+    MOST_TRACED = (KB_MAX_MARKS - FIRST_TRACE_MARK) / 2,
+};
 
 static int read_signature(kb_signature *out, const kb_program *program, kb_rig *rig,
                           const char *name, kb_error *err)
@@ -252,14 +259,70 @@ int kb_program_poison_scratch(const kb_program *program, kb_rig *rig, int varian
     return status;
 }
 
+static int run_launch(const kb_program *program, kb_rig *rig, size_t index, kb_error *err)
+{
+    int function = program->functions.of_launch[program->plan.launches.items[index].launch];
+    return run_function(program, rig, function, index, err);
+}
+
 int kb_program_launch(const kb_program *program, kb_rig *rig, kb_error *err)
 {
     if (program->script)
-        return kb_script_launch(program->script, err);
+        return kb_script_launch(program->script, NULL, err);
+    int status = set_scratch(program, rig, true, 0, err);
+    for (size_t i = 0; status == KB_OK && i < program->plan.launches.count; i++)
+        status = run_launch(program, rig, i, err);
+    return status;
+}
+
+static int run_between_marks(const kb_program *program, kb_rig *rig, size_t index, kb_error *err)
+{
+    size_t mark = FIRST_TRACE_MARK + 2 * index;
+    int status = rig->backend->mark(mark, err);
+    if (status == KB_OK)
+        status = run_launch(program, rig, index, err);
+    return status == KB_OK ? rig->backend->mark(mark + 1, err) : status;
+}
+
+/* There are marks for only so many launches; the rest of a line are taken to be like its first. */
+static int add_part(cJSON *parts, const kb_program *program, kb_rig *rig, size_t line,
+                    kb_error *err)
+{
+    double sum_us = 0;
+    int count = 0;
+    int marked = 0;
+    for (size_t i = 0; i < program->plan.launches.count; i++) {
+        if (program->plan.launches.items[i].launch != line)
+            continue;
+        count++;
+        if (i >= MOST_TRACED)
+            continue;
+        double time_us;
+        size_t mark = FIRST_TRACE_MARK + 2 * i;
+        int status = rig->backend->elapsed(&time_us, mark, mark + 1, err);
+        if (status != KB_OK)
+            return status;
+        sum_us += time_us;
+        marked++;
+    }
+    if (count == 0)
+        return KB_OK;
+    cJSON *part = kb_json_append_object(parts);
+    kb_json_add_string(part, "kernel", program->kernel->launches.items[line].function);
+    kb_json_add_number(part, "time_us", marked > 0 ? sum_us / marked * count : NAN);
+    return KB_OK;
+}
+
+int kb_program_trace(cJSON *parts, const kb_program *program, kb_rig *rig, kb_error *err)
+{
+    if (program->script)
+        return kb_script_launch(program->script, parts, err);
     int status = set_scratch(program, rig, true, 0, err);
     for (size_t i = 0; status == KB_OK && i < program->plan.launches.count; i++) {
-        int function = program->functions.of_launch[program->plan.launches.items[i].launch];
-        status = run_function(program, rig, function, i, err);
+        status = i < MOST_TRACED ? run_between_marks(program, rig, i, err)
+                                 : run_launch(program, rig, i, err);
     }
+    for (size_t line = 0; status == KB_OK && line < program->kernel->launches.count; line++)
+        status = add_part(parts, program, rig, line, err);
     return status;
 }

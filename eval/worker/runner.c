@@ -245,6 +245,8 @@ int kb_runner_run(kb_frame *reply, const kb_frame *request, kb_error *err)
     if (sampling.samples > 0 && kb_json_bool(request->head, "warm"))
         runner.rig.busy_at = kb_clock_now();
     sampling.is_wary = runs_on_host || !found.answers;
+    if (kb_json_bool(request->head, "traced"))
+        sampling.parts = cJSON_AddArrayToObject(reply->head, "parts");
     kb_json_add_bits(reply->head, "nonce", kb_json_bits(request->head, "nonce"));
     status = kb_sample(reply->head, found.workspace, &runner.rig, program, &sampling, err);
     if (runs_on_host)

@@ -51,11 +51,14 @@ typedef struct {
     double lag_us;
 } sample;
 
-static int time_launch(sample *out, kb_rig *rig, kb_program *program, bool is_dry, kb_error *err)
+static int time_launch(sample *out, kb_rig *rig, kb_program *program, const kb_sampling *sampling,
+                       kb_error *err)
 {
     const kb_backend *backend = rig->backend;
     int status = backend->mark(0, err);
-    if (status == KB_OK && !is_dry)
+    if (status == KB_OK && sampling->parts)
+        status = kb_program_trace(sampling->parts, program, rig, err);
+    else if (status == KB_OK && !sampling->is_dry)
         status = kb_program_launch(program, rig, err);
     if (status == KB_OK)
         status = backend->mark(1, err);
@@ -82,7 +85,7 @@ int kb_sample(cJSON *reply, kb_workspace *workspace, kb_rig *rig, kb_program *pr
         sample taken = {NAN, NAN};
         status = set_stage(workspace, rig, program, sampling, sampling->samples - 1 - i, err);
         if (status == KB_OK)
-            status = time_launch(&taken, rig, program, sampling->is_dry, err);
+            status = time_launch(&taken, rig, program, sampling, err);
         if (i < 0)
             continue;
         cJSON_AddItemToArray(times_us, cJSON_CreateNumber(taken.time_us));

@@ -10,6 +10,7 @@ typedef struct {
     int samples;
     bool is_wary; /* Also takes the precautions that cost time. */
     bool is_dry;  /* Does all but the launches. */
+    cJSON *parts; /* If not NULL, the launches are traced into this array. */
 } kb_sampling;
 
 /* Adds "times_us" to the reply, and "lags_us": for how long the device went on working after each

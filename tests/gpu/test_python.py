@@ -39,6 +39,7 @@ class PythonOnGpuTest(PythonCase):
         verdict = self.check(self.task(reference=TORCH), TRITON + NEVER_COMPILES)
         self.assertNotIn("cpu", verdict["device"])
         self.assertGreater(verdict["details"]["launches"][0]["registers"], 0)
+        self.assertGreater(verdict["details"]["parts_us"]["N=1048576"]["twice"], 0)
 
     def test_an_autotuned_file_and_a_returned_tensor(self):
         self.assertGreater(self.check(self.task(start=TORCH), AUTOTUNED)["speedup"], 0)

@@ -117,6 +117,11 @@ def launch(_: Message) -> Message | None:
 
 
 @request
+def trace(_: Message) -> Message:
+    return runner.trace()
+
+
+@request
 def clear_up(_: Message) -> None:
     runner.clear_up()
 

@@ -4,6 +4,7 @@ import _thread
 import contextlib
 import importlib.util
 import shutil
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from .patches import Patches
 from .program import Program
 from .source import Source
 from .streams import Streams
+from .trace import Trace
 
 
 @dataclass
@@ -146,6 +148,11 @@ class Runner:
             else:
                 program.deliver(buffer, result)
         return {"results": finished, "threads": threads} if finished or threads > 0 else None
+
+    def trace(self) -> dict[str, Any]:
+        with Trace(torch.cuda, sys.modules.get("triton")) as trace:
+            reply = self.launch() or {}
+        return reply | {"parts": trace.parts()}
 
     def clear_up(self) -> None:
         self.results = None

@@ -113,6 +113,22 @@ TEST(a_gpu_scores_the_time_sizes_and_the_cpu_the_largest_check)
     kb_task_free(task);
 }
 
+TEST(sixteen_bit_arithmetic_is_held_against_tensor_cores_where_their_rate_is_known)
+{
+    kb_device_facts hopper = {.kind = "cuda", .arch = "sm_90a", .peak_flops = 67e12};
+    kb_device_facts ada = {.kind = "cuda", .arch = "sm_89", .peak_flops = 82e12};
+    kb_task *wide;
+    kb_task *narrow;
+    kb_error err;
+    assert_int_equal(kb_task_open(&wide, "matmul", &err), KB_OK);
+    assert_int_equal(kb_task_open(&narrow, "matmul:bf16", &err), KB_OK);
+    assert_near(kb_device_peak_flops(&hopper, wide), 67e12, 0);
+    assert_near(kb_device_peak_flops(&hopper, narrow), 1072e12, 0);
+    assert_true(isnan(kb_device_peak_flops(&ada, narrow)));
+    kb_task_free(narrow);
+    kb_task_free(wide);
+}
+
 static void assert_refused(const char *text, const char *message)
 {
     kb_task *task;
@@ -193,6 +209,8 @@ int main(void)
         cmocka_unit_test(a_bad_ini_line_is_named),
         cmocka_unit_test(a_task_is_read_in_any_letter_case),
         cmocka_unit_test(a_gpu_scores_the_time_sizes_and_the_cpu_the_largest_check),
+        cmocka_unit_test(
+            sixteen_bit_arithmetic_is_held_against_tensor_cores_where_their_rate_is_known),
         cmocka_unit_test(a_bad_key_gives_file_line_and_cause),
         cmocka_unit_test(a_bad_argument_gives_file_line_and_cause),
         cmocka_unit_test(a_bad_size_gives_file_line_and_cause),

@@ -1,0 +1,60 @@
+#include "eval/pool/parts.h"
+
+#include <math.h>
+
+#include "core/util/text.h"
+#include "eval/pool/compile.h"
+#include "eval/pool/report.h"
+
+#define LEAST_SHARE 0.1 /* Of the score. */
+
+enum {
+    MOST_PARTS = 12
+};
+
+/* What a Python file launches shows only when it runs, and not in Triton's interpreter. */
+static bool may_have_parts(const kb_site *site, const kb_build *build, size_t size)
+{
+    if (build->kernel->is_python)
+        return !kb_device_is_cpu(site->facts);
+    return kb_build_count_launches(build, site, size) > 1;
+}
+
+static cJSON *object_in(cJSON *parent, const char *name)
+{
+    cJSON *found = cJSON_GetObjectItemCaseSensitive(parent, name);
+    return found ? found : cJSON_AddObjectToObject(parent, name);
+}
+
+/* Two launch lines may run one kernel. The names are the file's own, so they are cut to length. */
+static void add_parts(kb_report *report, const kb_size *size, const cJSON *parts)
+{
+    if (!report->details)
+        report->details = cJSON_CreateObject();
+    cJSON *times_us = object_in(object_in(report->details, "parts_us"), size->label);
+    for (int i = 0; i < KB_MIN(cJSON_GetArraySize(parts), MOST_PARTS); i++) {
+        const cJSON *part = cJSON_GetArrayItem(parts, i);
+        kb_label name = kb_label_format("%s", kb_json_string(part, "kernel"));
+        double time_us = round(10 * kb_json_number(part, "time_us")) / 10;
+        cJSON *earlier = cJSON_GetObjectItemCaseSensitive(times_us, name.text);
+        if (cJSON_IsNumber(earlier))
+            cJSON_SetNumberHelper(earlier, earlier->valuedouble + time_us);
+        else if (!earlier)
+            kb_json_add_number(times_us, name.text, time_us);
+    }
+}
+
+int kb_parts_measure(kb_runner *runner, const kb_entrant *entrant, size_t size, kb_error *err)
+{
+    const kb_site *site = runner->site;
+    if (kb_device_share(site->facts, site->task, size) < LEAST_SHARE ||
+        !may_have_parts(site, entrant->build, size))
+        return KB_OK;
+    cJSON *parts = NULL;
+    kb_round traced = {.size = size, .samples = 1, .parts = &parts};
+    int status = kb_runner_play(NULL, runner, entrant, &traced, err);
+    if (status == KB_OK && !kb_report_is_rejected(entrant->report) && cJSON_GetArraySize(parts) > 1)
+        add_parts(entrant->report, &site->task->sizes.items[size], parts);
+    cJSON_Delete(parts);
+    return status;
+}
