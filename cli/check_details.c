@@ -101,6 +101,7 @@ void kb_print_details(const cJSON *details, double time_us)
                  kb_label_time(baseline_us).text, baseline_us / time_us);
     print_remark(details, "baseline_error", "baseline", "");
     print_remark(details, "sanitizer", "sanitizer", "");
+    print_remark(details, "remark", "warning", "");
     print_remark(details, "suspect", "warning", "it is faster than the hardware allows");
     print_remark(details, "busy", "warning", "another process was using the GPU");
     print_remark(details, "throttled", "warning", "the GPU was throttled");

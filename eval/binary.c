@@ -14,6 +14,7 @@ void kb_binary_free(kb_binary *binary)
         free(function->symbol);
     free(binary->functions.items);
     free(binary->ptx);
+    free(binary->remark);
     kb_buffer_free(&binary->image);
     *binary = (kb_binary){0};
 }
@@ -30,6 +31,7 @@ void kb_binary_from_json(kb_binary *binary, const cJSON *object)
 {
     binary->is_host = kb_json_bool(object, "is_host");
     binary->ptx = kb_strdup(cJSON_GetStringValue(kb_json_get(object, "ptx")));
+    binary->remark = kb_strdup(cJSON_GetStringValue(kb_json_get(object, "remark")));
     const cJSON *functions = kb_json_get(object, "functions");
     const cJSON *item;
     cJSON_ArrayForEach (item, functions) {

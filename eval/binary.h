@@ -18,7 +18,8 @@ typedef struct {
     kb_buffer image;
     KB_ARRAY(kb_function) functions; /* One for each of the unit's, in order. */
     bool is_host;
-    char *ptx; /* NULL where there is none. It does not go on to a runner. */
+    char *ptx;    /* NULL where there is none. It does not go on to a runner. */
+    char *remark; /* Likewise: what may go wrong when it runs. */
 } kb_binary;
 
 void kb_binary_free(kb_binary *binary); /* Leaves it empty. */

@@ -277,12 +277,16 @@ static kb_ids fastest_first(const kb_state *state, kb_ids ids)
     return ids;
 }
 
-static void add_baseline(cJSON *facts, const kb_engine *engine)
+/* What the evaluator learnt when it confirmed the best. */
+static void add_findings(cJSON *facts, const kb_engine *engine)
 {
-    if (!kb_search_task(engine)->baseline.text)
+    const kb_task *task = kb_search_task(engine);
+    if (!task->baseline.text && !kb_source_is_python(task->start.text))
         return;
     cJSON *details = details_of(engine, kb_state_best_trial(kb_search_state(engine)));
     add_time(facts, "baseline_time", kb_json_number(details, "baseline_us"));
+    add_printable(facts, "torch", kb_json_string(details, "torch"));
+    add_printable(facts, "triton", kb_json_string(details, "triton"));
     cJSON_Delete(details);
 }
 
@@ -319,7 +323,7 @@ cJSON *kb_brief_make(const kb_engine *engine, const kb_question *question)
         add_parent(parents, engine, sorted.items[i], sorted.items[i] == question->parents.items[0]);
     if (question->failed != KB_NONE)
         add_failed(facts, engine, question->failed);
-    add_baseline(facts, engine);
+    add_findings(facts, engine);
     cJSON_AddBoolToObject(facts, "rewrites_are_tuned", kb_tuning_is_on(kb_search_settings(engine)));
     kb_json_add_integer(facts, "tuning_trials", kb_tuning_trials(engine));
     add_note(facts, engine, KB_NONE, KB_TOPIC_HINT);

@@ -11,7 +11,7 @@
  *               reflection, source, is_base}], fastest first;
  *             is_base marks the one that edits apply to
  *   failed_kernel  {id, status, feedback, source}: one to mend or to learn from, if any
- *   baseline_time
+ *   baseline_time, and the versions torch and triton
  *   rewrites_are_tuned, and tuning_trials: how many each gets
  *   hint      the user's, if any
  *

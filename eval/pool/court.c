@@ -132,7 +132,17 @@ static void add_suspicion(cJSON *details, const kb_site *site, const kb_report *
     }
 }
 
-static void add_details(kb_court *self, kb_report *report)
+static void add_versions(cJSON *details, const kb_site *site)
+{
+    const cJSON *python;
+    kb_error ignored;
+    if (kb_python_locate(&python, site->crew.python, &ignored) != KB_OK)
+        return;
+    kb_json_add_string(details, "torch", kb_json_string(python, "torch"));
+    kb_json_add_string(details, "triton", kb_json_string(python, "triton"));
+}
+
+static void add_details(kb_court *self, kb_report *report, const kb_build *build)
 {
     if (report->verdict.status != KB_STATUS_OK)
         return;
@@ -140,6 +150,8 @@ static void add_details(kb_court *self, kb_report *report)
         report->details = cJSON_CreateObject();
     kb_sharing_describe(&self->sharing, report->details);
     add_suspicion(report->details, self->site, report);
+    if (build->kernel->is_python)
+        add_versions(report->details, self->site);
     if (self->baseline_error)
         kb_json_add_string(report->details, "baseline_error", self->baseline_error);
     if (!isnan(self->baseline_us))
@@ -197,8 +209,8 @@ static int sit_first(kb_court *self, kb_hearing *hearing, kb_error *err)
     if (status == KB_OK)
         status = kb_cascade_run(hearing, &self->sealed, err);
     if (status == KB_OK) {
-        add_details(self, &hearing->result->report);
-        add_details(self, &hearing->result->rival);
+        add_details(self, &hearing->result->report, &hearing->build);
+        add_details(self, &hearing->result->rival, &hearing->rival);
     }
     end_sitting(self, hearing);
     return status;

@@ -326,10 +326,12 @@ static int make_first_call(kb_runner *runner, const kb_entrant *entrant, size_t 
     *has_called = true;
     kb_round round = {.size = size, .warm_up = 1};
     double timeout = runner->site->run_timeout + time_to_compile(runner, entrant->build);
+    double deadline = kb_clock_now() + timeout;
     int status =
         kb_worker_call(NULL, &runner->worker, request_for_round(runner, entrant->slot, &round, 0),
                        KB_NO_BLOB, timeout, err);
-    if (status != KB_ETIMEOUT)
+    /* An early timeout is the watchdog's, for a kernel that was launched and did not end. */
+    if (status != KB_ETIMEOUT || kb_clock_now() < deadline)
         return kb_runner_blame(runner, entrant, &round, status, NULL, err);
     const kb_size *failed = &runner->site->task->sizes.items[size];
     kb_error_set(

@@ -1,8 +1,10 @@
 #include "eval/pool/worker.h"
 
 #include <poll.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "core/util/clock.h"
@@ -170,7 +172,10 @@ void kb_worker_dismiss(kb_worker *worker)
 static int explain_death(kb_worker *worker, kb_error *err)
 {
     kb_read_available(&worker->noise, worker->process.errors, MOST_NOISE_BYTES);
-    kb_label ending = kb_process_describe(kb_process_end(&worker->process, EXIT_SECONDS));
+    int wait_status = kb_process_end(&worker->process, EXIT_SECONDS);
+    if (worker->has_python && WIFSIGNALED(wait_status) && WTERMSIG(wait_status) == SIGALRM)
+        return kb_fail(err, KB_ETIMEOUT, "the worker's watchdog ended it");
+    kb_label ending = kb_process_describe(wait_status);
     kb_span noise = kb_span_trim(kb_span_of(kb_buffer_text(&worker->noise)));
     return kb_fail(err, KB_ECRASH, "the worker ended with %s%s%.*s", ending.text,
                    noise.size > 0 ? ":\n" : "", KB_SPAN_ARGS(noise));

@@ -27,6 +27,7 @@ static void add_binary(cJSON *reply, const cJSON *made)
     KB_PUSH(binary.functions, whole);
     kb_binary_to_json(reply, &binary);
     kb_json_add_string(reply, "ptx", kb_json_string(made, "ptx"));
+    kb_json_add_string(reply, "remark", kb_json_string(made, "remark"));
     kb_binary_free(&binary);
 }
 

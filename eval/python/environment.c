@@ -6,6 +6,7 @@
 #include "core/util/assets.h"
 #include "core/util/file.h"
 #include "core/util/process.h"
+#include "eval/eval.h"
 
 #define PROBE_SECONDS 120.0
 #define REMEDY "name an environment that has it with --python"
@@ -22,6 +23,7 @@ const kb_option kb_option_python = {
 
 struct kb_python {
     char *command;
+    double timeout;
     atomic_bool has_candidates;
     pthread_mutex_t lock; /* Guards the rest. */
     cJSON *description;
@@ -34,6 +36,7 @@ kb_python *kb_python_new(const kb_settings *settings)
     kb_python *self = KB_NEW(kb_python);
     bool is_folder = strcmp(given, kb_option_python.fallback) != 0 && kb_path_is_folder(given);
     self->command = is_folder ? kb_path_join(given, "bin/python") : kb_strdup(given);
+    self->timeout = kb_setting_real(settings, &kb_option_timeout);
     pthread_mutex_init(&self->lock, NULL);
     return self;
 }
@@ -100,8 +103,10 @@ int kb_python_locate(const cJSON **out, kb_python *python, kb_error *err)
     pthread_mutex_lock(&python->lock);
     kb_error *problem = &python->problem;
     if (!python->description && problem->code == KB_OK &&
-        probe(&python->description, python->command, problem) == KB_OK)
+        probe(&python->description, python->command, problem) == KB_OK) {
+        kb_json_add_number(python->description, "timeout", python->timeout);
         check_parts(python->description, problem);
+    }
     *out = python->description;
     int status = problem->code;
     if (status != KB_OK)

@@ -18,7 +18,7 @@ static void choose_size(kb_subject *subject)
     }
 }
 
-static void add_listing(cJSON *details, const char *name, const char *text)
+static void add_text(cJSON *details, const char *name, const char *text)
 {
     if (text && *text)
         kb_json_add_string(details, name, text);
@@ -37,9 +37,9 @@ static void add_assembly(const kb_subject *subject)
         kb_worker_call(&reply, &compiler, kb_request_new("disassemble"), image,
                        site->compile_timeout, &ignored);
     cJSON *details = subject->report->details;
-    add_listing(details, "ptx", binary->ptx ? binary->ptx : kb_json_string(reply.head, "ptx"));
-    add_listing(details, "sass", kb_json_string(reply.head, "sass"));
-    add_listing(details, "assembly", kb_json_string(reply.head, "assembly"));
+    add_text(details, "ptx", binary->ptx ? binary->ptx : kb_json_string(reply.head, "ptx"));
+    add_text(details, "sass", kb_json_string(reply.head, "sass"));
+    add_text(details, "assembly", kb_json_string(reply.head, "assembly"));
     kb_frame_free(&reply);
     kb_worker_stop(&compiler);
 }
@@ -72,6 +72,7 @@ void kb_triage_describe(kb_report *report, const kb_site *site, const kb_build *
     if (!report->details)
         report->details = cJSON_CreateObject();
     kb_triage_launches(&subject);
+    add_text(report->details, "remark", build->binary.remark);
     if (site->triage.assembly && !kb_device_is_cpu(site->facts))
         add_assembly(&subject);
 }

@@ -24,6 +24,9 @@ if __import__("torch").cuda.is_available():
 """
 # The index is far outside every allocation.
 FAULTS = TRITON.replace("tl.store(y + i,", "tl.store(y + i.to(tl.int64) + (1 << 44),")
+HANGS = TRITON.replace(
+    "    tl.store(", "    while tl.load(x, volatile=True) < 1e30:\n        n += 0\n    tl.store("
+)
 
 
 class PythonOnGpuTest(PythonCase):
@@ -50,6 +53,10 @@ class PythonOnGpuTest(PythonCase):
 
     def test_a_fault_is_a_crash(self):
         self.assertEqual(self.check(self.task(), FAULTS, status=1)["status"], "crash")
+
+    def test_a_kernel_that_hangs_does_not_get_the_compile_deadline(self):
+        verdict = self.check(self.task(), HANGS, "--timeout", 2, status=1)
+        self.assertIn("it did not finish within 2 s", verdict["message"])
 
     def test_trimul_fits_the_device_at_all_seven_shapes(self):
         verdict = self.evaluate("check", "trimul", support.ROOT / "tasks/trimul/reference.py")

@@ -112,6 +112,25 @@ class Mistakes(PythonCase):
         self.assertEqual(verdict["status"], "timeout")
 
 
+TOO_MUCH_SHARED = """\
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def square(x, y, n):
+    places = tl.arange(0, 64)[:, None] * 64 + tl.arange(0, 64)[None, :]
+    sums = tl.zeros((64, 64), tl.float32)
+    for i in range(n):
+        sums += tl.dot(tl.load(x + i * 4096 + places), tl.load(y + i * 4096 + places))
+    tl.store(y + places, sums)
+
+
+def run(x, y, N):
+    square[(1,)](x, y, N, num_stages=16)
+"""
+
+
 class WithoutTheDevice(PythonCase):
     def compile(self, source, *words, **options):
         self.require("nvcc")
@@ -129,6 +148,15 @@ class WithoutTheDevice(PythonCase):
         verdict = self.compile(TRITON.replace("(0, BLOCK)", "(0, 3)"), status=1)
         self.assertEqual(verdict["status"], "compile")
         self.assertRegex(verdict["message"], r"my\.py:10: .*power of 2")
+
+    def test_what_would_stop_it_on_the_device_is_a_warning(self):
+        self.assertNotIn("remark", self.compile(TRITON)["details"])
+        remark = self.compile(TRITON + "    raise KeyError('late')\n")["details"]["remark"]
+        self.assertRegex(remark, r"the call stopped at .*my\.py:\d+: KeyError: 'late'")
+        remark = self.compile(TOO_MUCH_SHARED)["details"]["remark"]
+        self.assertRegex(
+            remark, r"square takes \d+ bytes of shared memory, and the device has 232448"
+        )
 
     def test_doctor_names_the_versions(self):
         checks = self.kbench_json("doctor", "--python", PYTHON, status=None)["checks"]

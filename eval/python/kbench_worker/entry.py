@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 Message = dict[str, Any]
 
 runner: "Runner"
+environment: Message = {}
 
 
 def failure_of(error: BaseException) -> Failure:
@@ -59,6 +60,7 @@ def import_libraries(*modules: str) -> None:
 @request
 def start(message: Message) -> None:
     """Comes before the device is opened, so that PyTorch can bring its own runtime."""
+    environment.update(message)
     warnings.simplefilter("ignore")
     sys.path[:] = message["path"]
     sys.pycache_prefix = message["bytecode"]
@@ -88,7 +90,7 @@ def open_device(message: Message) -> None:
     global runner  # noqa: PLW0603
     from .runner import Runner
 
-    runner = Runner(message["facts"], message["ordinal"])
+    runner = Runner(message["facts"], message["ordinal"], environment["timeout"])
 
 
 @request

@@ -27,6 +27,7 @@ from .source import Source
 class Products:
     kernels: dict[str, Any] = field(default_factory=dict)  # By their hashes.
     entries: set[Path] = field(default_factory=set)  # Of Triton's cache.
+    remarks: list[str] = field(default_factory=list)
 
 
 def prepare() -> None:
@@ -119,6 +120,16 @@ def rehearse(source: Source, request: dict[str, Any]) -> Products:
         failure = source.explain(error)
         if failure.code == Code.COMPILE:
             raise failure from None
+        products.remarks.append(f"on tensors without data, the call stopped at {failure}")
+    most_bytes = request["facts"]["max_shared_bytes"]
+    products.remarks += sorted(
+        {
+            f"{kernel.name} takes {kernel.metadata.shared} bytes of shared memory, "
+            f"and the device has {most_bytes}"
+            for kernel in products.kernels.values()
+            if 0 < most_bytes < kernel.metadata.shared
+        }
+    )
     with contextlib.suppress(Exception):
         build_launchers(products, request["facts"]["kind"])
     return products
@@ -155,6 +166,7 @@ def describe(products: Products) -> dict[str, Any]:
     kernels = list(products.kernels.values())
     listings = {each.name: each.asm.get("ptx") or each.asm.get("amdgcn", "") for each in kernels}
     description: dict[str, Any] = {"ptx": "\n".join(listings.values())}
+    description["remark"] = "\n".join(products.remarks)
     for resources in map(resources_of, kernels):
         for name, amount in resources.items():
             description[name] = max(amount, description.get(name, -1))

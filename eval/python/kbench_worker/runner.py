@@ -4,14 +4,13 @@ import _thread
 import contextlib
 import importlib.util
 import shutil
-import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from . import parcel, settings, stand_in
+from . import parcel, settings, stand_in, watchdog
 from .arguments import Arguments
 from .patches import Patches
 from .program import Program
@@ -30,6 +29,7 @@ class Tenant:
     cache_entries: set[Path]
     threads: int  # That ran before it came.
     streams: set[Any] = field(default_factory=set)
+    sizes: set[str] = field(default_factory=set)  # That it has been called at.
     patch: str | None = None
     program: Program = field(init=False)
 
@@ -57,8 +57,9 @@ def quieten_progress_bars() -> None:
 
 
 class Runner:
-    def __init__(self, facts: dict[str, Any], ordinal: int) -> None:
+    def __init__(self, facts: dict[str, Any], ordinal: int, timeout: float) -> None:
         self.device = open_device(facts, ordinal)
+        self.timeout = timeout
         quieten_progress_bars()
         self.streams = Streams(torch.cuda) if self.device.type == "cuda" else None
         self.defaults = settings.choose_defaults()
@@ -130,6 +131,13 @@ class Runner:
                 f"it replaces {self.tenant.patch}; the libraries must be left as they are"
             )
 
+    def call(self, tenant: Tenant) -> Any:
+        if self.size in tenant.sizes or tenant.is_answer_key:
+            return tenant.program.call()
+        tenant.sizes.add(self.size)
+        with watchdog.watching(torch.cuda, self.timeout):
+            return tenant.program.call()
+
     def launch(self) -> dict[str, Any] | None:
         """All of this is timed. A finished result is left for the worker to copy afterwards."""
         tenant = self.tenant
@@ -137,7 +145,7 @@ class Runner:
         program = tenant.program
         if self.streams:
             self.streams.fork()
-        self.results = program.call()
+        self.results = self.call(tenant)
         if self.streams:
             self.streams.join()
         threads = _thread._count() - tenant.threads
@@ -150,7 +158,8 @@ class Runner:
         return {"results": finished, "threads": threads} if finished or threads > 0 else None
 
     def trace(self) -> dict[str, Any]:
-        with Trace(torch.cuda, sys.modules.get("triton")) as trace:
+        trace = Trace(torch.cuda)
+        with trace.recording():
             reply = self.launch() or {}
         return reply | {"parts": trace.parts()}
 

@@ -1,19 +1,19 @@
 """Splits the time of one call among its Triton kernels, and what runs between them."""
 
+import contextlib
 import itertools
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
+
+from . import hooks
 
 BETWEEN = "PyTorch's operators, and gaps"
 
 
 class Trace:
-    def __init__(self, cuda: Any, triton: Any) -> None:
+    def __init__(self, cuda: Any) -> None:
         self.cuda = cuda
-        # Triton has had chains of hooks since 3.5. With an older one, nothing is traced.
-        runtime = getattr(getattr(triton, "knobs", None), "runtime", None)
-        has_chains = hasattr(getattr(runtime, "launch_enter_hook", None), "add")
-        self.runtime: Any = runtime if has_chains else None
         self.marks: list[tuple[str, Any]] = []  # Each with the name of what follows it.
 
     def mark(self, name: str) -> None:
@@ -23,27 +23,17 @@ class Trace:
         event.record()
         self.marks.append((name, event))
 
-    def enter_kernel(self, launch: Any) -> None:
-        self.mark(launch.get()["name"])
-
-    def leave_kernel(self, _: Any) -> None:
-        self.mark(BETWEEN)
-
-    def __enter__(self) -> "Trace":
-        if self.runtime:
-            self.runtime.launch_enter_hook.add(self.enter_kernel)
-            self.runtime.launch_exit_hook.add(self.leave_kernel)
-        self.mark(BETWEEN)
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self.runtime:
-            self.runtime.launch_enter_hook.remove(self.enter_kernel)
-            self.runtime.launch_exit_hook.remove(self.leave_kernel)
+    @contextlib.contextmanager
+    def recording(self) -> Iterator[None]:
+        with (
+            hooks.before_launches(lambda launch: self.mark(launch["name"])),
+            hooks.after_launches(lambda _: self.mark(BETWEEN)),
+        ):
+            self.mark(BETWEEN)
+            yield
+            self.mark(BETWEEN)
 
     def parts(self) -> list[dict[str, Any]]:
-        """Ends the trace, and waits for the device."""
-        self.mark(BETWEEN)
         self.cuda.synchronize()
         times_us: dict[str, float] = defaultdict(float)
         for (name, start), (_, end) in itertools.pairwise(self.marks):
