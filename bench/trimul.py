@@ -8,6 +8,8 @@ A session that exists is resumed, so a search may be spread over several command
 
 import json
 import os
+import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -16,9 +18,9 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 PROGRAM = ROOT / os.environ.get("KBENCH_BUILD", "build") / "kbench-tui"
-PLAIN = ROOT / "tasks/trimul/reference.py"
+TASK = ROOT / "tasks/trimul"
 
-SHAPE = ["--chains", "2", "--samples", "2", "--steps", "4", "--restarts", "1"]
+SHAPE = ["--chains", "3", "--samples", "1", "--steps", "2", "--restarts", "1"]
 
 # Each shape gets kernels of its own, which is the most that torch.compile can do for it.
 COMPILED = """
@@ -36,9 +38,17 @@ def kbench(*words: str | Path) -> Any:
     return json.loads(result.stdout)
 
 
-def report(name: str, file: Path, device: list[str]) -> None:
+def copy_with_timed_sizes(folder: Path) -> Path:
+    """The search has checked the others, and torch.compile takes seconds over each."""
+    copy = Path(shutil.copytree(TASK, folder / "trimul"))
+    text = (copy / "task.ini").read_text()
+    (copy / "task.ini").write_text(re.sub(r"(?m)^(check|hidden) .*\n", "", text))
+    return copy
+
+
+def report(name: str, task: Path, file: Path, device: list[str]) -> None:
     """Each is timed in pairs against plain PyTorch, which gives that a time too."""
-    verdict = kbench("check", "trimul", file, "--compile-timeout", "600", *device)
+    verdict = kbench("check", task, file, "--compile-timeout", "600", *device)
     time_ms = verdict["time_us"] / 1000
     shapes = [each["time_us"] / 1000 for each in verdict["measurements"] if each["time_us"]]
     print(f"{name}: {time_ms:.3f} ms; plain PyTorch: {time_ms * verdict['speedup']:.3f} ms")
@@ -60,10 +70,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         best = Path(folder, "best.py")
         subprocess.run([PROGRAM, "export", session, "-o", best], check=True)
-        report(f"candidate {state['best']}", best, device)
+        task = copy_with_timed_sizes(Path(folder))
+        report(f"candidate {state['best']}", task, best, device)
+        subprocess.run([sys.executable, ROOT / "bench/trimul_alone.py", best], check=True)
         compiled = Path(folder, "compiled.py")
-        compiled.write_text(PLAIN.read_text() + COMPILED)
-        report("torch.compile", compiled, device)
+        compiled.write_text((TASK / "reference.py").read_text() + COMPILED)
+        report("torch.compile", task, compiled, device)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 #include "eval/pool/audit.h"
 
+#include <fcntl.h>
 #include <math.h>
 
 #include "core/util/random.h"
@@ -17,7 +18,9 @@
 
 enum {
     SAMPLED_PARTS = 16,
-    PARTS_AT_ONCE = 32,
+    PARTS_AT_ONCE = 3,
+    WIDE_PIPE_BYTES =
+        1 << 20, /* Holds that many, so that no one waits in the middle of a message. */
     ROUNDS_PER_LOT = 16,
     DRY_ROUNDS = 3,
 };
@@ -55,6 +58,13 @@ static int carry_part(const output *which, size_t offset, size_t bytes, kb_error
     return status;
 }
 
+/* A user may have only so many wide pipes. Without, it is merely slower. */
+static void widen_pipes(const kb_runner *runner)
+{
+    fcntl(runner->worker.process.output, F_SETPIPE_SZ, WIDE_PIPE_BYTES);
+    fcntl(runner->judge->worker.process.input, F_SETPIPE_SZ, WIDE_PIPE_BYTES);
+}
+
 /* What is not carried over keeps the right answer, and so passes. */
 static int carry_output(const output *which, bool wholly, kb_error *err)
 {
@@ -66,6 +76,8 @@ static int carry_output(const output *which, bool wholly, kb_error *err)
         return status;
 
     size_t parts = (layout.bytes + PART_BYTES - 1) / PART_BYTES;
+    if (parts > 1)
+        widen_pipes(which->runner);
     bool is_sampled = !wholly && parts > SAMPLED_PARTS;
     size_t stride = is_sampled ? (parts + SAMPLED_PARTS - 1) / SAMPLED_PARTS : PARTS_AT_ONCE;
     kb_random random = {kb_random_secret()};

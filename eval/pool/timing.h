@@ -23,8 +23,9 @@ typedef struct {
 /* Takes the few samples that tell a hopeless kernel from the others. */
 int kb_time_roughly(kb_timer *timer, kb_runner *runner, const kb_entrant *entrant, kb_error *err);
 
-/* Whether the time is known to 1%, or to be over `bar_us` (NaN for no bar). */
-bool kb_timing_is_settled(const kb_timing *timing, double bar_us);
+/* Whether the time of a size with this share of the score is known well enough for a score to 1%,
+ * or to be over `bar_us` (NaN for no bar). */
+bool kb_timing_is_settled(const kb_timing *timing, double share, double bar_us);
 
 /* Goes on until it is settled. */
 int kb_time_finely(kb_timer *timer, kb_runner *runner, const kb_entrant *entrant, double bar_us,

@@ -15,11 +15,11 @@ enum {
 
 /* The flush also keeps the device busy while the host queues what follows, so that no launch is
  * late on the host's account. Many launches need a longer start. */
-static int empty_cache(kb_rig *rig, const kb_program *program, kb_error *err)
+static int empty_cache(kb_rig *rig, const kb_program *program, bool is_traced, kb_error *err)
 {
     size_t flushes = KB_MIN(1 + program->plan.launches.count / LAUNCHES_PER_FLUSH, MOST_FLUSHES);
     if (program->script)
-        flushes = PYTHON_FLUSHES;
+        flushes = is_traced ? MOST_FLUSHES : PYTHON_FLUSHES;
     int status = KB_OK;
     for (size_t i = 0; status == KB_OK && i < flushes; i++)
         status = kb_rig_flush_cache(rig, err);
@@ -43,7 +43,8 @@ static int set_stage(kb_workspace *workspace, kb_rig *rig, kb_program *program,
         status = rig->backend->synchronize(err);
     if (status != KB_OK)
         return status;
-    return is_timed ? empty_cache(rig, program, err) : kb_rig_dirty_shared_memory(rig, err);
+    return is_timed ? empty_cache(rig, program, sampling->parts != NULL, err)
+                    : kb_rig_dirty_shared_memory(rig, err);
 }
 
 typedef struct {

@@ -6,7 +6,7 @@
 
 static bool is_settled(double time_us, double error_us, int samples, double bar_us)
 {
-    return kb_timing_is_settled(&(kb_timing){{time_us, error_us}, samples}, bar_us);
+    return kb_timing_is_settled(&(kb_timing){{time_us, error_us}, samples}, 1, bar_us);
 }
 
 TEST(only_a_kernel_that_may_win_is_timed_to_one_percent)
@@ -26,6 +26,12 @@ TEST(the_sizes_share_the_pairs_by_their_weights)
     assert_int_equal(kb_pairs_for_share(0.75), 24);
     assert_int_equal(kb_pairs_for_share(1.0 / 27), 8);
     assert_int_equal(kb_pairs_for_share(0), 8);
+}
+
+TEST(four_equal_sizes_need_only_two_percent_each)
+{
+    assert_true(kb_timing_is_settled(&(kb_timing){{100, 1.9}, 20}, 0.25, NAN));
+    assert_false(kb_timing_is_settled(&(kb_timing){{100, 2.1}, 20}, 0.25, NAN));
 }
 
 static void give_time(kb_report *report, double time_us)
@@ -116,6 +122,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_a_kernel_that_may_win_is_timed_to_one_percent),
         cmocka_unit_test(the_sizes_share_the_pairs_by_their_weights),
+        cmocka_unit_test(four_equal_sizes_need_only_two_percent_each),
         cmocka_unit_test(an_offset_widens_the_time_and_leaves_the_gain_sure),
         cmocka_unit_test(a_gain_in_one_process_alone_is_no_gain),
         cmocka_unit_test(a_kernel_that_fails_later_is_rejected),
