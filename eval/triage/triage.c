@@ -5,13 +5,19 @@
 #include "eval/pool/compile.h"
 #include "eval/triage/subject.h"
 
+static bool matters_more(const kb_size *size, const kb_size *other)
+{
+    return size->weight != other->weight ? size->weight > other->weight
+                                         : size->footprint > other->footprint;
+}
+
 static void choose_size(kb_subject *subject)
 {
     const kb_size *sizes = subject->site->task->sizes.items;
     KB_EACH (measured, subject->report->measurements) {
-        bool is_larger = isnan(subject->time_us) ||
-                         sizes[measured->size].footprint > sizes[subject->size].footprint;
-        if (measured->samples > 0 && is_larger) {
+        bool is_chosen =
+            isnan(subject->time_us) || matters_more(&sizes[measured->size], &sizes[subject->size]);
+        if (measured->samples > 0 && is_chosen) {
             subject->size = (size_t)measured->size;
             subject->time_us = measured->time_us;
         }
@@ -62,11 +68,12 @@ void kb_triage_describe(kb_report *report, const kb_site *site, const kb_build *
 {
     kb_subject subject = {.site = site, .build = build, .report = report, .time_us = NAN};
     const kb_size *sizes = site->task->sizes.items;
-    size_t most_bytes = 0;
+    bool has_size = false;
     for (size_t i = 0; i < site->task->sizes.count; i++) {
-        if (kb_device_times(site->facts, site->task, i) && sizes[i].footprint >= most_bytes) {
+        bool is_chosen = !has_size || matters_more(&sizes[i], &sizes[subject.size]);
+        if (kb_device_times(site->facts, site->task, i) && is_chosen) {
             subject.size = i;
-            most_bytes = sizes[i].footprint;
+            has_size = true;
         }
     }
     if (!report->details)

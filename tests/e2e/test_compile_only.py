@@ -1,6 +1,6 @@
 """`check --compile-only`, which needs no GPU. AMD's targets are in tests/hip."""
 
-from support import TINY_TASK, TestCase, tiny_kernel
+from support import ROOT, TINY_TASK, TestCase, tiny_kernel
 
 
 class CompileOnlyTest(TestCase):
@@ -27,6 +27,12 @@ class CompileOnlyTest(TestCase):
         self.assertEqual((launch["grid"], launch["shared_bytes"]), ([8192, 1, 1], 512))
         self.assertGreater(launch["registers"], 0)
         self.assertIn(".target sm_90a", result["details"]["ptx"])
+
+    def test_the_launches_are_those_of_the_size_that_counts_most(self):
+        self.require("nvcc")
+        for task, size in (("gelu", "N=262144"), ("gelu:large", "N=67108864")):
+            words = "check", task, ROOT / "tasks/gelu/start.cu", "--compile-only", "--arch=sm_90"
+            self.assertEqual(self.kbench_json(*words)["details"]["size"], size)
 
     def test_the_target_decides_what_compiles_and_what_fits(self):
         self.require("nvcc")

@@ -1,4 +1,4 @@
-"""Finds a Triton kernel that hangs in a file's first call, which has minutes in which to compile."""
+"""Finds a Triton kernel that hangs in a file's first call, which has minutes to compile."""
 
 import contextlib
 import signal
