@@ -9,6 +9,9 @@ import contenders
 TASK = "gelu_1m"
 PEERS = {"Kernel Tuner": "with_kernel_tuner.py", "Helion": "with_helion.py"}
 
+# Helion compiles a hundred configurations before it times one, so a short cap would understate it.
+TIMES_THE_CAP = {"Helion": 3}
+
 
 def compare(folder: Path, device: str, seconds: int, peers: dict[str, str]) -> int:
     whole_space = "--budget", "100000", "--patience", "0"
@@ -16,8 +19,9 @@ def compare(folder: Path, device: str, seconds: int, peers: dict[str, str]) -> i
     print(contenders.describe("kbench-tui", ours), flush=True)
     rates = []
     for name, script in peers.items():
+        cap = seconds * TIMES_THE_CAP.get(name, 1)
         try:
-            tuning = contenders.tune_peer(script, TASK, folder / Path(script).stem, seconds)
+            tuning = contenders.tune_peer(script, TASK, folder / Path(script).stem, cap)
         except contenders.Failure as failure:
             print(f"{name} failed: {failure}", flush=True)
             continue
