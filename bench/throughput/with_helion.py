@@ -12,6 +12,9 @@ import helion.language as hl
 import torch
 from helion.autotuner.metrics import AutotuneMetrics, register_post_autotune_hook
 
+# By default it waits a minute for the slowest compilation of a generation, which a cap cannot spare.
+COMPILE_SECONDS = 6
+
 
 def matmul(A: torch.Tensor, B: torch.Tensor, o: torch.Tensor) -> None:
     for rows, columns in hl.tile(o.size()):
@@ -57,7 +60,12 @@ def in_python_form(problem: Problem, triton_code: str) -> str:
 def main() -> None:
     problem, seconds = PROBLEMS[sys.argv[1]], int(sys.argv[2])
     buffers = [torch.randn(problem.shape, device="cuda").half() for _ in problem.buffers]
-    kernel = helion.kernel(problem.function, static_shapes=True, autotune_budget_seconds=seconds)
+    kernel = helion.kernel(
+        problem.function,
+        static_shapes=True,
+        autotune_budget_seconds=seconds,
+        autotune_compile_timeout=COMPILE_SECONDS,
+    )
     searches: list[AutotuneMetrics] = []
     register_post_autotune_hook(searches.append)
 

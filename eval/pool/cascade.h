@@ -18,8 +18,8 @@ typedef struct {
  * the filter needs a sealed runner. */
 int kb_cascade_run(kb_hearing *hearing, kb_runner *runner, kb_error *err);
 
-/* Times a build as a confirmation does, against the rival unless that is NULL, and checks it only
- * at the timed sizes. */
+/* Times a build as a confirmation does, against the rival unless that is NULL. It runs, and is
+ * checked, only at the sizes that count towards the score. */
 int kb_cascade_time(kb_result *result, kb_runner *runner, const kb_build *build,
                     const kb_build *rival, kb_error *err);
 

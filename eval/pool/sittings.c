@@ -88,7 +88,8 @@ static void merge_reports(kb_report *const *reports, size_t count)
     }
     write_time(&first->verdict.time_us, &first->verdict.error_us, &times);
     KB_EACH (measured, first->measurements) {
-        if (measured->samples > 0)
+        /* Only the first sitting times a size that is apart from the score. */
+        if (measured->samples > 0 && measurement_at(reports[count - 1], measured->size))
             merge_size(measured, reports, count);
     }
 }

@@ -17,6 +17,10 @@ static struct {
     cusparseDnMatDescr_t matrix_out;
     cusparseSpMMAlg_t algorithm;
     Workspace workspace;
+    bool scatters;
+    float *wide_sums; // Null if the library writes the output itself.
+    T *output;
+    size_t output_count;
     int *ell_offsets;
     int *ell_columns;
 } plan;
@@ -29,6 +33,7 @@ inline int describe_csr(int R, int C, int nnz, const int *off, const int *col, c
 
 inline int describe_csc(int R, int C, int nnz, const int *off, const int *row, const T *v)
 {
+    plan.scatters = true;
     return cusparseCreateConstCsc(&plan.matrix, R, C, nnz, off, row, v, whole, whole, from_zero,
                                   data_type);
 }
@@ -76,12 +81,47 @@ inline int open_cusparse()
     return 0;
 }
 
+// With CSC every term is added to the output. Sums in 16 bits would then drift out of tolerance, so
+// they are kept in floats and rounded at the end.
+inline int plan_output(void **values, cudaDataType *type, T *o, size_t count)
+{
+    plan.wide_sums = nullptr;
+    plan.output = o;
+    plan.output_count = count;
+    if (plan.scatters && !is_float)
+        TRY(device_memory(&plan.wide_sums, count));
+    *values = plan.wide_sums ? (void *)plan.wide_sums : (void *)o;
+    *type = plan.wide_sums ? CUDA_R_32F : data_type;
+    return 0;
+}
+
+__global__ void round_sums(T *o, const float *sums, size_t count)
+{
+    size_t first = (size_t)blockIdx.x * 1024 + threadIdx.x;
+#pragma unroll
+    for (size_t i = first; i < first + 1024; i += 256) {
+        if (i < count)
+            o[i] = T(sums[i]);
+    }
+}
+
+inline int finish_output()
+{
+    if (plan.wide_sums)
+        round_sums<<<plan.output_count / 1024 + 1, 256>>>(plan.output, plan.wide_sums,
+                                                          plan.output_count);
+    return 0;
+}
+
 inline int plan_spmv(int R, int C, const T *x, T *o)
 {
     TRY(open_cusparse());
     TRY(cusparseCreateConstDnVec(&plan.vector_in, C, x, data_type));
     release_later(plan.vector_in, cusparseDestroyDnVec);
-    TRY(cusparseCreateDnVec(&plan.vector_out, R, o, data_type));
+    void *sums;
+    cudaDataType sum_type;
+    TRY(plan_output(&sums, &sum_type, o, R));
+    TRY(cusparseCreateDnVec(&plan.vector_out, R, sums, sum_type));
     release_later(plan.vector_out, cusparseDestroyDnVec);
     TRY(cusparseSpMV_bufferSize(handle, as_it_is, &one, plan.matrix, plan.vector_in, &zero,
                                 plan.vector_out, CUDA_R_32F, CUSPARSE_SPMV_ALG_DEFAULT,
@@ -91,8 +131,9 @@ inline int plan_spmv(int R, int C, const T *x, T *o)
 
 inline int run_spmv()
 {
-    return cusparseSpMV(handle, as_it_is, &one, plan.matrix, plan.vector_in, &zero, plan.vector_out,
-                        CUDA_R_32F, CUSPARSE_SPMV_ALG_DEFAULT, plan.workspace.data);
+    TRY(cusparseSpMV(handle, as_it_is, &one, plan.matrix, plan.vector_in, &zero, plan.vector_out,
+                     CUDA_R_32F, CUSPARSE_SPMV_ALG_DEFAULT, plan.workspace.data));
+    return finish_output();
 }
 
 inline int plan_spmm(int R, int C, int K, const T *X, T *o, cusparseSpMMAlg_t algorithm)
@@ -101,7 +142,10 @@ inline int plan_spmm(int R, int C, int K, const T *X, T *o, cusparseSpMMAlg_t al
     TRY(open_cusparse());
     TRY(cusparseCreateConstDnMat(&plan.matrix_in, C, K, K, X, data_type, CUSPARSE_ORDER_ROW));
     release_later(plan.matrix_in, cusparseDestroyDnMat);
-    TRY(cusparseCreateDnMat(&plan.matrix_out, R, K, K, o, data_type, CUSPARSE_ORDER_ROW));
+    void *sums;
+    cudaDataType sum_type;
+    TRY(plan_output(&sums, &sum_type, o, (size_t)R * K));
+    TRY(cusparseCreateDnMat(&plan.matrix_out, R, K, K, sums, sum_type, CUSPARSE_ORDER_ROW));
     release_later(plan.matrix_out, cusparseDestroyDnMat);
     TRY(cusparseSpMM_bufferSize(handle, as_it_is, as_it_is, &one, plan.matrix, plan.matrix_in,
                                 &zero, plan.matrix_out, CUDA_R_32F, algorithm,
@@ -111,6 +155,7 @@ inline int plan_spmm(int R, int C, int K, const T *X, T *o, cusparseSpMMAlg_t al
 
 inline int run_spmm()
 {
-    return cusparseSpMM(handle, as_it_is, as_it_is, &one, plan.matrix, plan.matrix_in, &zero,
-                        plan.matrix_out, CUDA_R_32F, plan.algorithm, plan.workspace.data);
+    TRY(cusparseSpMM(handle, as_it_is, as_it_is, &one, plan.matrix, plan.matrix_in, &zero,
+                     plan.matrix_out, CUDA_R_32F, plan.algorithm, plan.workspace.data));
+    return finish_output();
 }

@@ -83,6 +83,17 @@ TEST(an_offset_widens_the_time_and_leaves_the_gain_sure)
     kb_result_free(all);
 }
 
+TEST(a_size_that_only_the_first_sitting_has_keeps_its_time)
+{
+    kb_result *first = sitting(7, 8);
+    kb_measurement_event large = {.size = 3, .status = KB_STATUS_OK, .time_us = 150, .samples = 9};
+    KB_PUSH(first->report.measurements, large);
+    kb_result *all = merged(first, sitting(7, 8), NULL);
+    assert_near(all->report.measurements.items[1].time_us, 150, 0);
+    assert_int_equal(all->report.measurements.items[1].samples, 9);
+    kb_result_free(all);
+}
+
 TEST(a_gain_in_one_process_alone_is_no_gain)
 {
     kb_result *all = merged(sitting(7, 7.3), sitting(7, 7), sitting(7, 7));
@@ -124,6 +135,7 @@ int main(void)
         cmocka_unit_test(the_sizes_share_the_pairs_by_their_weights),
         cmocka_unit_test(four_equal_sizes_need_only_two_percent_each),
         cmocka_unit_test(an_offset_widens_the_time_and_leaves_the_gain_sure),
+        cmocka_unit_test(a_size_that_only_the_first_sitting_has_keeps_its_time),
         cmocka_unit_test(a_gain_in_one_process_alone_is_no_gain),
         cmocka_unit_test(a_kernel_that_fails_later_is_rejected),
         cmocka_unit_test(so_is_a_rival),
