@@ -15,16 +15,24 @@ static int32_t amount(const cJSON *made, const char *name)
     return kb_json_get(made, name) ? (int32_t)kb_json_integer(made, name) : -1;
 }
 
+static kb_function function_from(const cJSON *resources, const char *name)
+{
+    return (kb_function){
+        .symbol = kb_strdup(name),
+        .registers = amount(resources, "registers"),
+        .shared_bytes = amount(resources, "shared_bytes"),
+        .spill_bytes = amount(resources, "spill_bytes"),
+    };
+}
+
+/* The first function stands for the whole file, and Triton's kernels follow. */
 static void add_binary(cJSON *reply, const cJSON *made)
 {
-    kb_function whole = {
-        .symbol = kb_strdup(""),
-        .registers = amount(made, "registers"),
-        .shared_bytes = amount(made, "shared_bytes"),
-        .spill_bytes = amount(made, "spill_bytes"),
-    };
     kb_binary binary = {.is_host = true};
-    KB_PUSH(binary.functions, whole);
+    KB_PUSH(binary.functions, function_from(made, ""));
+    const cJSON *kernel;
+    cJSON_ArrayForEach (kernel, kb_json_get(made, "kernels"))
+        KB_PUSH(binary.functions, function_from(kernel, kernel->string ? kernel->string : ""));
     kb_binary_to_json(reply, &binary);
     kb_json_add_string(reply, "ptx", kb_json_string(made, "ptx"));
     kb_json_add_string(reply, "remark", kb_json_string(made, "remark"));

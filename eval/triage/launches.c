@@ -126,6 +126,20 @@ static void add_host_function(cJSON *list, const kb_subject *subject)
     add_resources(item, function_of(subject, 0), 0);
 }
 
+static void add_triton_kernels(cJSON *list, const kb_subject *subject, const kb_size *size)
+{
+    const cJSON *times_us =
+        kb_json_get(kb_json_get(subject->report->details, "parts_us"), size->label);
+    const kb_binary *binary = &subject->build->binary;
+    for (size_t i = 1; i < binary->functions.count; i++) {
+        const kb_function *function = &binary->functions.items[i];
+        cJSON *item = kb_json_append_object(list);
+        kb_json_add_string(item, "kernel", function->symbol);
+        kb_json_add_number(item, "time_us", kb_json_number(times_us, function->symbol));
+        add_resources(item, function, 0);
+    }
+}
+
 void kb_triage_launches(const kb_subject *subject)
 {
     const kb_build *build = subject->build;
@@ -139,5 +153,7 @@ void kb_triage_launches(const kb_subject *subject)
         add_host_function(list, subject);
     else if (plan.launches.count > 0)
         add_rows(list, subject, &plan);
+    if (build->kernel->is_python)
+        add_triton_kernels(list, subject, size);
     kb_plan_free(&plan);
 }

@@ -142,7 +142,9 @@ class WithoutTheDevice(PythonCase):
     def test_a_file_that_tunes_itself_and_asks_for_a_gpu_compiles(self):
         details = self.compile(AUTOTUNED, "--asm")["details"]
         self.assertIn(".entry twice", details["ptx"])
-        self.assertGreater(details["launches"][0]["registers"], 0)
+        self.assertEqual([each["kernel"] for each in details["launches"]], ["run", "twice"])
+        for row in details["launches"]:
+            self.assertGreater(row["registers"], 0)
 
     def test_an_error_in_a_kernel_has_the_line_of_the_file(self):
         verdict = self.compile(TRITON.replace("(0, BLOCK)", "(0, 3)"), status=1)

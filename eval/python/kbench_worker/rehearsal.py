@@ -161,13 +161,22 @@ def resources_of(kernel: Any) -> dict[str, int]:
     }
 
 
+def keep_most(most: dict[str, Any], resources: dict[str, int]) -> None:
+    for name, amount in resources.items():
+        most[name] = max(amount, most.get(name, -1))
+
+
 def describe(products: Products) -> dict[str, Any]:
-    """The most that any kernel needs, and the assembly of each, at the last size that it has."""
+    """The most that the file and each kernel need at any size, and the assembly at the last."""
     kernels = list(products.kernels.values())
     listings = {each.name: each.asm.get("ptx") or each.asm.get("amdgcn", "") for each in kernels}
-    description: dict[str, Any] = {"ptx": "\n".join(listings.values())}
-    description["remark"] = "\n".join(products.remarks)
-    for resources in map(resources_of, kernels):
-        for name, amount in resources.items():
-            description[name] = max(amount, description.get(name, -1))
+    description: dict[str, Any] = {
+        "ptx": "\n".join(listings.values()),
+        "remark": "\n".join(products.remarks),
+        "kernels": {name: {} for name in listings},
+    }
+    for kernel in kernels:
+        resources = resources_of(kernel)
+        keep_most(description, resources)
+        keep_most(description["kernels"][kernel.name], resources)
     return description
