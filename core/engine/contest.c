@@ -5,6 +5,7 @@
 
 /* A filter time that is further off was no mere luck, and says nothing about other trials. */
 #define MOST_LUCK 1.04
+#define PROCESS_SHIFT_US 0.3 /* What one process on a GPU may add to all its times. */
 
 enum {
     MOST_FINALISTS = 3
@@ -48,7 +49,7 @@ static bool is_outranked(const kb_contest *contest, double time_us)
 
 static void note_loser(kb_contest *contest, double filter_us, double confirmed_us)
 {
-    if (!(confirmed_us <= MOST_LUCK * filter_us))
+    if (!(confirmed_us <= MOST_LUCK * filter_us + PROCESS_SHIFT_US))
         return;
     if (contest->finalists++ == 0 || filter_us < contest->finalist_us)
         contest->finalist_us = filter_us;

@@ -10,20 +10,24 @@
 enum {
     LAUNCHES_PER_FLUSH = 6,
     MOST_FLUSHES = 32,
-    PYTHON_FLUSHES = 6, /* Python takes tens of microseconds over each launch. */
+    PYTHON_HEAD_START =
+        64, /* In flushes. On a busy host, one call can take most of a millisecond. */
 };
+
+static int flush(kb_rig *rig, size_t count, kb_error *err)
+{
+    int status = KB_OK;
+    for (size_t i = 0; status == KB_OK && i < count; i++)
+        status = kb_rig_flush_cache(rig, err);
+    return status;
+}
 
 /* The flush also keeps the device busy while the host queues what follows, so that no launch is
  * late on the host's account. Many launches need a longer start. */
-static int empty_cache(kb_rig *rig, const kb_program *program, bool is_traced, kb_error *err)
+static int empty_cache(kb_rig *rig, const kb_program *program, kb_error *err)
 {
-    size_t flushes = KB_MIN(1 + program->plan.launches.count / LAUNCHES_PER_FLUSH, MOST_FLUSHES);
-    if (program->script)
-        flushes = is_traced ? MOST_FLUSHES : PYTHON_FLUSHES;
-    int status = KB_OK;
-    for (size_t i = 0; status == KB_OK && i < flushes; i++)
-        status = kb_rig_flush_cache(rig, err);
-    return status;
+    return flush(rig, KB_MIN(1 + program->plan.launches.count / LAUNCHES_PER_FLUSH, MOST_FLUSHES),
+                 err);
 }
 
 static int set_stage(kb_workspace *workspace, kb_rig *rig, kb_program *program,
@@ -36,15 +40,17 @@ static int set_stage(kb_workspace *workspace, kb_rig *rig, kb_program *program,
     int status = program->script ? kb_script_get_ready(err) : KB_OK;
     if (status == KB_OK && is_timed && sampling->is_wary)
         status = rig->backend->reset_cache(err);
+    /* The inputs arrive only after it, so work that another stream does meanwhile is in vain. */
+    if (status == KB_OK && is_timed && program->script)
+        status = flush(rig, PYTHON_HEAD_START, err);
     if (status == KB_OK)
         status = kb_workspace_reset(workspace, rig, program, shuffle, err);
     /* Work on another stream is then found out by its lag, and not by a race with the reset. */
-    if (status == KB_OK && sampling->is_wary)
+    if (status == KB_OK && sampling->is_wary && !program->script)
         status = rig->backend->synchronize(err);
     if (status != KB_OK)
         return status;
-    return is_timed ? empty_cache(rig, program, sampling->parts != NULL, err)
-                    : kb_rig_dirty_shared_memory(rig, err);
+    return is_timed ? empty_cache(rig, program, err) : kb_rig_dirty_shared_memory(rig, err);
 }
 
 typedef struct {
