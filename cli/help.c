@@ -37,8 +37,9 @@ void kb_help_print_overview(void)
         print_row(term, (*subcommand)->about);
         free(term);
     }
-    puts("\nTry 'kbench-tui run rmsnorm'. 'kbench-tui COMMAND --help' lists a command's options;\n"
-         "each can also stand in ~/.config/kbench-tui/config.ini.");
+    puts("\nTry 'kbench-tui run rmsnorm', or 'kbench-tui replay demo' for a search on an H200.\n"
+         "'kbench-tui COMMAND --help' lists a command's options; each can also stand in\n"
+         "~/.config/kbench-tui/config.ini.");
 }
 
 static void print_option(const kb_option *option)

@@ -47,7 +47,7 @@ const kb_subcommand kb_subcommand_replay = {
     .name = "replay",
     .operands = "SESSION",
     .about = "play a session back on screen, with no GPU or model",
-    .example = "replay kbench-sessions/rmsnorm-20260101-120000 --theme high-contrast",
+    .example = "replay demo --theme high-contrast",
     .groups = KB_GROUP_SCREEN,
     .run = replay,
 };

@@ -4,6 +4,7 @@ import shutil
 import unittest
 
 import bundled
+import support
 
 VARIANTS = bundled.variants()
 COMPILE_ONLY = "--compile-only", "--arch", "sm_90"
@@ -34,6 +35,26 @@ class BaselineTest(bundled.CheckEach):
         if "cudnn.h: No such file" in self.runs[variant].result().stdout:
             self.skipTest("cuDNN is not installed")
         super().examine(variant)
+
+
+def winner_of(name):
+    return support.ROOT / "bench/winners" / f"{name.replace(':', '-')}.cu"
+
+
+@needs_toolkit
+class WinnerTest(bundled.CheckEach):
+    """The kernels of docs/results.md still suit their tasks."""
+
+    chosen = [
+        bundled.Variant(name, variant.task, variant.has_baseline)
+        for variant in VARIANTS
+        for name in (variant.name, f"{variant.name}:large")
+        if winner_of(name).exists()
+    ]
+
+    @classmethod
+    def words(cls, variant):
+        return variant.name, winner_of(variant.name), "--compile-only", "--arch", "sm_90a"
 
 
 if __name__ == "__main__":

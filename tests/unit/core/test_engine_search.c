@@ -103,6 +103,16 @@ TEST(after_three_near_misses_a_challenger_must_look_faster_than_they_did)
     fake_rig_free(rig);
 }
 
+TEST(what_a_process_adds_to_a_brief_kernel_is_a_near_miss_too)
+{
+    fake_rig *rig = fake_rig_new("time=4.8");
+    rig->model.script = SCRIPT("time=4.5 truly=4.8", "time=4.51 truly=4.8", "time=4.52 truly=4.8",
+                               "time=4.53 truly=4.8", "time=4.54 truly=4.8");
+    fake_rig_run(rig, "chains=1 samples=1 steps=5");
+    assert_int_equal(rig->evaluator.jobs[KB_JOB_CONFIRM], 1 + 3);
+    fake_rig_free(rig);
+}
+
 TEST(kernels_that_fool_the_filter_shut_nobody_out)
 {
     fake_rig *rig = fake_rig_new("time=100");
@@ -246,6 +256,7 @@ int main(void)
         cmocka_unit_test(a_repeat_is_not_evaluated_again),
         cmocka_unit_test(only_a_confirmed_challenger_becomes_best),
         cmocka_unit_test(after_three_near_misses_a_challenger_must_look_faster_than_they_did),
+        cmocka_unit_test(what_a_process_adds_to_a_brief_kernel_is_a_near_miss_too),
         cmocka_unit_test(kernels_that_fool_the_filter_shut_nobody_out),
         cmocka_unit_test(repeats_of_a_cheat_are_found_out_too),
         cmocka_unit_test(a_rejected_start_fails_the_run),
