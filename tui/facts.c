@@ -176,7 +176,8 @@ static kb_span opening_comment(kb_loader *loader, kb_text_id source)
     const char *text = kb_loader_text(loader, source);
     kb_span rest = kb_span_of(text ? text : "");
     kb_span line = {"", 0};
-    if (kb_span_take(&rest, "//") && !kb_span_starts(rest, "@"))
+    bool is_comment = kb_span_take(&rest, "//") || kb_span_take(&rest, "# ");
+    if (is_comment && !kb_span_starts(rest, "@"))
         kb_span_next_line(&line, &rest);
     return kb_span_trim(line);
 }

@@ -43,6 +43,9 @@ static void draw_title(const kb_app *app, kb_pen *pen, bool is_wide)
     const kb_state *state = app->state;
     const kb_device_facts *device = kb_state_device(state);
     const char *model = kb_setting_string(&state->settings, &kb_option_model);
+    /* A recording keeps only the kind of a model that a command or a folder stood for. */
+    if (strcmp(model, "folder") == 0 || strcmp(model, "exec") == 0)
+        model = "a model";
     kb_pen_ground(pen, KB_ROLE_BAR);
     draw_phase(app, pen);
     if (is_wide)

@@ -74,6 +74,14 @@ class RecordingTest(screen_support.ScreenCase):
             self.assertNotEqual(session["device_facts"]["kind"], "cpu")
             self.assertGreater(session["speedup"], 1)
 
+    def test_a_replay_names_the_gpu_and_each_python_kernels_idea(self):
+        screen = self.terminal("replay", "trimul", size=(120, 40))
+        screen.wait_for_text("trimul recorded on NVIDIA H200 with a model")
+        screen.send_keys("S")
+        screen.type("100")
+        screen.send_keys("Enter")
+        screen.wait_for_text("#7 [5] Ping-pong warpgroups")
+
 
 if __name__ == "__main__":
     unittest.main()
