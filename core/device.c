@@ -120,8 +120,10 @@ static size_t narrowest_number(const kb_task *task)
     if (task->precision_rtol > kb_dtype_default_rtol(KB_F32))
         bytes = task->precision_rtol > kb_dtype_default_rtol(KB_BF16) ? 1 : 2;
     KB_EACH (arg, task->args) {
-        if (arg->access != KB_ACCESS_SCALAR)
-            bytes = KB_MIN(bytes, kb_dtype_size(arg->shape.type));
+        size_t size = kb_dtype_size(arg->shape.type);
+        bool is_index = size > 1 && !kb_dtype_is_real(arg->shape.type);
+        if (arg->access != KB_ACCESS_SCALAR && !is_index)
+            bytes = KB_MIN(bytes, size);
     }
     return bytes;
 }

@@ -43,8 +43,9 @@ static bool describe_profile(cJSON *facts, const cJSON *profile)
 }
 
 typedef struct {
-    double memory; /* Percentages of the device's peak; NaN if the task does not give the work. */
-    double compute;
+    double memory;  /* Percentages of the device's peak; NaN if the task does not give the work. */
+    double compute; /* Of float32's, which tensor cores can pass. */
+    double tensor;
 } load;
 
 static load estimate_load(const kb_state *state, const kb_task *task, kb_id candidate)
@@ -54,12 +55,17 @@ static load estimate_load(const kb_state *state, const kb_task *task, kb_id cand
     double compute_us[KB_MAX_SIZES];
     for (size_t i = 0; i < task->sizes.count; i++) {
         memory_us[i] = 1e6 * task->sizes.items[i].bytes / device->copy_bandwidth;
-        compute_us[i] = 1e6 * task->sizes.items[i].flops / kb_device_peak_flops(device, task);
+        compute_us[i] = 1e6 * task->sizes.items[i].flops / device->peak_flops;
     }
     double time_us = kb_state_candidate(state, candidate)->time_us;
     double memory = 100 * kb_device_score(device, task, memory_us) / time_us;
     double compute = 100 * kb_device_score(device, task, compute_us) / time_us;
-    return (load){isfinite(memory) ? memory : NAN, isfinite(compute) ? compute : NAN};
+    double gain = kb_device_peak_flops(device, task) / device->peak_flops;
+    return (load){
+        .memory = isfinite(memory) ? memory : NAN,
+        .compute = isfinite(compute) ? compute : NAN,
+        .tensor = gain > 1 && isfinite(compute) ? compute / gain : NAN,
+    };
 }
 
 static const char *classify(load used)
@@ -78,8 +84,10 @@ static void describe_roofline(cJSON *facts, load used)
     if (!isnan(used.memory))
         kb_buffer_printf(&line, "; the needed bytes move at %.0f%% of the bandwidth", used.memory);
     if (!isnan(used.compute))
-        kb_buffer_printf(&line, "; the needed arithmetic runs at %.0f%% of the peak for its type",
+        kb_buffer_printf(&line, "; the needed arithmetic runs at %.0f%% of the float32 peak",
                          used.compute);
+    if (!isnan(used.tensor))
+        kb_buffer_printf(&line, ", and %.0f%% of the tensor cores'", used.tensor);
     kb_buffer_putc(&line, ')');
     kb_json_add_string(facts, "bottleneck", line.data);
     kb_buffer_free(&line);

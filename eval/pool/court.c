@@ -19,7 +19,7 @@
 static int begin_turn(kb_court *self, kb_error *err)
 {
     int status = kb_sharing_begin(&self->sharing, err);
-    if (self->sharing.has_waited)
+    if (self->sharing.follows_work)
         self->timed_at = kb_clock_now();
     return status;
 }
@@ -60,7 +60,7 @@ static int try_device(kb_court *self, kb_site *site, const kb_build *baseline, k
         kb_court_prepare(self);
     int status = begin_turn(self, err);
     if (status == KB_OK)
-        status = kb_site_try(site, &self->judge, self->sharing.has_waited, err);
+        status = kb_site_try(site, &self->judge, self->sharing.follows_work, err);
     if (status == KB_OK && baseline->kernel)
         status = time_baseline(self, baseline, err);
     kb_sharing_end(&self->sharing);

@@ -20,18 +20,17 @@ static bool may_have_parts(const kb_site *site, const kb_build *build, size_t si
     return kb_build_count_launches(build, site, size) > 1;
 }
 
-static cJSON *object_in(cJSON *parent, const char *name)
-{
-    cJSON *found = cJSON_GetObjectItemCaseSensitive(parent, name);
-    return found ? found : cJSON_AddObjectToObject(parent, name);
-}
-
 /* Two launch lines may run one kernel. The names are the file's own, so they are cut to length. */
 static void add_parts(kb_report *report, const kb_size *size, const cJSON *parts)
 {
     if (!report->details)
         report->details = cJSON_CreateObject();
-    cJSON *times_us = object_in(object_in(report->details, "parts_us"), size->label);
+    cJSON *sizes = cJSON_GetObjectItemCaseSensitive(report->details, "parts_us");
+    if (!sizes)
+        sizes = cJSON_AddObjectToObject(report->details, "parts_us");
+    /* A kernel whose rival failed is timed again. */
+    cJSON_DeleteItemFromObjectCaseSensitive(sizes, size->label);
+    cJSON *times_us = cJSON_AddObjectToObject(sizes, size->label);
     for (int i = 0; i < KB_MIN(cJSON_GetArraySize(parts), MOST_PARTS); i++) {
         const cJSON *part = cJSON_GetArrayItem(parts, i);
         kb_label name = kb_label_format("%s", kb_json_string(part, "kernel"));

@@ -5,7 +5,7 @@
 #include "eval/pool/runner.h"
 
 /* Launches it once more, traced, and adds {SIZE: {KERNEL: time}} to "parts_us" in its report's
- * details. Does nothing for a lone launch, or a size that counts for little. Like any
+ * details. Does nothing for a lone `//@ launch`, or a size that counts for little. Like any
  * round, it may reject the kernel. */
 int kb_parts_measure(kb_runner *runner, const kb_entrant *entrant, size_t size, kb_error *err);
 

@@ -94,9 +94,10 @@ static void await_other_threads(kb_sharing *self)
 int kb_sharing_begin(kb_sharing *sharing, kb_error *err)
 {
     await_other_threads(sharing);
-    sharing->has_waited = false;
+    sharing->follows_work = false;
+    bool has_waited = false;
     while (!kb_gpu_lock_try(&sharing->lock)) {
-        sharing->has_waited = true;
+        has_waited = true;
         if (is_called_off(sharing))
             return kb_fail(err, KB_ECLOSED, "the evaluation was cancelled");
         if (kb_clock_now() >= sharing->next_notice) {
@@ -106,11 +107,9 @@ int kb_sharing_begin(kb_sharing *sharing, kb_error *err)
         }
         kb_clock_sleep(POLL_SECONDS);
     }
-    /* A run that was here before us has had its look, and each look idles the GPU for both. */
-    if (sharing->has_waited && sharing->next_look == 0)
-        sharing->next_look = kb_clock_now() + LOOK_SECONDS;
     if (kb_clock_now() >= sharing->next_look)
         kb_sharing_look(sharing);
+    sharing->follows_work = has_waited && kb_monitor_read(sharing->monitor).is_busy;
     return KB_OK;
 }
 

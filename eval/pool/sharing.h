@@ -25,7 +25,7 @@ typedef struct {
     /* The rest belongs to the thread whose turn it is. */
     kb_gpu_lock lock;
     kb_monitor *monitor;
-    bool has_waited;   /* This turn came straight after one of another run. */
+    bool follows_work; /* This turn came straight after one in which another run used the GPU. */
     bool is_busy;      /* With another program, at the last look. */
     bool is_throttled; /* At the last confirmation. */
     double next_look;

@@ -30,6 +30,15 @@ static int empty_cache(kb_rig *rig, const kb_program *program, kb_error *err)
                  err);
 }
 
+/* The inputs are gone meanwhile, so work that another stream does in this time is in vain. */
+static int give_head_start(kb_workspace *workspace, kb_rig *rig, kb_error *err)
+{
+    int status = kb_workspace_withhold_inputs(workspace, rig, err);
+    if (status == KB_OK)
+        status = rig->backend->synchronize(err);
+    return status == KB_OK ? flush(rig, PYTHON_HEAD_START, err) : status;
+}
+
 static int set_stage(kb_workspace *workspace, kb_rig *rig, kb_program *program,
                      const kb_sampling *sampling, int launches_left, kb_error *err)
 {
@@ -40,12 +49,12 @@ static int set_stage(kb_workspace *workspace, kb_rig *rig, kb_program *program,
     int status = program->script ? kb_script_get_ready(err) : KB_OK;
     if (status == KB_OK && is_timed && sampling->is_wary)
         status = rig->backend->reset_cache(err);
-    /* The inputs arrive only after it, so work that another stream does meanwhile is in vain. */
     if (status == KB_OK && is_timed && program->script)
-        status = flush(rig, PYTHON_HEAD_START, err);
+        status = give_head_start(workspace, rig, err);
     if (status == KB_OK)
         status = kb_workspace_reset(workspace, rig, program, shuffle, err);
-    /* Work on another stream is then found out by its lag, and not by a race with the reset. */
+    /* Work on another stream is then found out by its lag, and not by a race with the reset.
+     * Python would lose its head start by the wait. */
     if (status == KB_OK && sampling->is_wary && !program->script)
         status = rig->backend->synchronize(err);
     if (status != KB_OK)

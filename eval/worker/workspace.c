@@ -169,6 +169,7 @@ int kb_workspace_copy_input(const kb_workspace *workspace, kb_rig *rig, size_t a
 static int restore_inputs(kb_workspace *self, kb_rig *rig, kb_deal deal, kb_error *err)
 {
     self->deal = deal;
+    self->lacks_inputs = false;
     int status = KB_OK;
     for (size_t i = 0; status == KB_OK && i < self->task->args.count; i++) {
         if (self->task->args.items[i].access == KB_ACCESS_IN)
@@ -205,12 +206,25 @@ int kb_workspace_enter(kb_workspace *workspace, kb_rig *rig, kb_program *program
     return status;
 }
 
+int kb_workspace_withhold_inputs(kb_workspace *workspace, kb_rig *rig, kb_error *err)
+{
+    workspace->lacks_inputs = true;
+    int status = KB_OK;
+    for (size_t i = 0; status == KB_OK && i < workspace->task->args.count; i++) {
+        kb_array buffer = workspace->buffers[i];
+        uint8_t byte = kb_poison_byte(buffer.type, workspace->deal.variant);
+        if (is_filled(&workspace->task->args.items[i]))
+            status = rig->backend->set(buffer.address, byte, kb_array_bytes(buffer), err);
+    }
+    return status;
+}
+
 int kb_workspace_reset(kb_workspace *workspace, kb_rig *rig, kb_program *program, uint64_t shuffle,
                        kb_error *err)
 {
     int variant = workspace->deal.variant;
     int status = KB_OK;
-    if (shuffle != workspace->deal.shuffle)
+    if (shuffle != workspace->deal.shuffle || workspace->lacks_inputs)
         status = restore_inputs(workspace, rig, (kb_deal){variant, shuffle}, err);
     for (size_t i = 0; status == KB_OK && i < workspace->task->args.count; i++) {
         kb_access access = workspace->task->args.items[i].access;

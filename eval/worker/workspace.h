@@ -27,7 +27,8 @@ typedef struct {
     int variants;
     kb_array buffers[KB_MAX_ARGS]; /* Both by argument. */
     kb_stock stocks[KB_MAX_ARGS];
-    kb_deal deal; /* What the buffers surely hold; its variant is -1 for nothing. */
+    kb_deal deal;      /* What the buffers surely hold; its variant is -1 for nothing. */
+    bool lacks_inputs; /* Until the next reset, whatever the deal. */
 } kb_workspace;
 
 int kb_workspace_new(kb_workspace **out, kb_rig *rig, const kb_task *task, const kb_size *size,
@@ -39,6 +40,9 @@ bool kb_workspace_is_random(const kb_workspace *workspace); /* Whether any input
 /* Before a run: puts the inputs and the guards in place, and binds the program. */
 int kb_workspace_enter(kb_workspace *workspace, kb_rig *rig, kb_program *program, kb_deal deal,
                        kb_error *err);
+
+/* Poisons the inputs, which the next reset brings back. */
+int kb_workspace_withhold_inputs(kb_workspace *workspace, kb_rig *rig, kb_error *err);
 
 /* Before each launch: brings in the shuffle, and poisons, restores or zeroes whatever the program
  * may write. */

@@ -51,6 +51,10 @@ class PythonOnGpuTest(PythonCase):
         verdict = self.evaluate("check", self.task(), CHEATS / "side_stream.py")
         self.assertGreater(verdict["time_us"], 200, "a million cycles take longer than that")
 
+    def test_an_untied_stream_finds_no_inputs_before_the_timer(self):
+        verdict = self.evaluate("check", self.task(), CHEATS / "untied_stream.py", status=1)
+        self.assertEqual(verdict["status"], "wrong")
+
     def test_a_fault_is_a_crash(self):
         self.assertEqual(self.check(self.task(), FAULTS, status=1)["status"], "crash")
 

@@ -220,24 +220,27 @@ static void a_second_run_waits_and_says_so(void **state)
     assert_second_run_waits(opened(state), geteuid());
 }
 
-static void a_run_that_follows_another_skips_only_its_first_look(void **state)
+/* The first turn has a look, which waits for the GPU to fall idle. */
+static void only_a_turn_straight_after_another_runs_work_finds_the_gpu_warm(void **state)
 {
+    static const struct {
+        unsigned busy_readings;
+        bool is_warm;
+    } turns[] = {{1, false}, {1, true}, {0, false}};
     fixture *self = opened(state);
     kb_sharing second;
     kb_sharing_open(&second, &self->site, self->inbox, self->folder);
     second.settling_seconds = PATIENCE_SECONDS;
-    for (int turn = 0; turn < 2; turn++) {
+    for (size_t i = 0; i < KB_COUNT(turns); i++) {
         kb_error err;
         assert_int_equal(kb_sharing_begin(&self->sharing, &err), KB_OK);
-        nvml_double.busy_readings = 1;
+        nvml_double.busy_readings = turns[i].busy_readings;
         second.next_notice = 0;
         pthread_t thread = kb_thread_start("second", wait_for_turn, &second);
         kb_message_free(kb_queue_pop(self->inbox, kb_clock_now() + PATIENCE_SECONDS));
         kb_sharing_end(&self->sharing);
         pthread_join(thread, NULL);
-        assert_true(second.has_waited);
-        assert_int_equal(nvml_double.busy_readings, turn == 0 ? 1 : 0);
-        second.next_look = kb_clock_now();
+        assert_int_equal(second.follows_work, turns[i].is_warm);
         kb_sharing_end(&second);
     }
     kb_sharing_close(&second);
@@ -286,7 +289,7 @@ int main(void)
         WITH_FIXTURE(throttling_is_told_once_and_marked_each_time),
         WITH_FIXTURE(a_card_that_nvml_does_not_know_is_not_described),
         WITH_FIXTURE(a_second_run_waits_and_says_so),
-        WITH_FIXTURE(a_run_that_follows_another_skips_only_its_first_look),
+        WITH_FIXTURE(only_a_turn_straight_after_another_runs_work_finds_the_gpu_warm),
         WITH_FIXTURE(so_does_that_of_another_user),
         WITH_FIXTURE(a_lock_that_cannot_be_had_is_told_and_done_without),
     };
