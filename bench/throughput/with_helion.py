@@ -12,7 +12,7 @@ import helion.language as hl
 import torch
 from helion.autotuner.metrics import AutotuneMetrics, register_post_autotune_hook
 
-# By default it waits a minute for the slowest compilation of a generation, which a cap cannot spare.
+# By default it waits a minute for the slowest compilation, which a cap cannot spare.
 COMPILE_SECONDS = 6
 
 

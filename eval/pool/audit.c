@@ -8,7 +8,8 @@
 #include "eval/pool/report.h"
 
 #define PART_BYTES ((size_t)256 << 10)
-#define UNUSUALLY_FAST 0.8
+/* A skipped launch may save little, where launching is most of the time. */
+#define UNUSUALLY_FAST 0.97
 
 /* Beyond what waiting for an idle device takes. */
 #define LAG_SLACK_US 10.0
