@@ -57,15 +57,13 @@ static void add_vendor(cJSON *row, const kb_saved *saved)
     const kb_state *state = saved->state;
     const kb_verdict_event *best =
         kb_state_verdict(state, kb_state_best_trial(state), state->device);
-    char *text = kb_texts_get(saved->texts, best->details);
-    cJSON *details = cJSON_Parse(text);
+    cJSON *details = kb_texts_get_json(saved->texts, best->details);
     double vendor_us = kb_json_number(details, "baseline_us");
     kb_json_add_number(row, "vendor_us", vendor_us);
     kb_json_add_number(row, "over_vendor", vendor_us / best->time_us);
     kb_json_add_string(row, "vendor_error",
                        cJSON_GetStringValue(kb_json_get(details, "baseline_error")));
     cJSON_Delete(details);
-    free(text);
 }
 
 static int32_t count_unanswered(const kb_state *state)

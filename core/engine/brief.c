@@ -101,18 +101,16 @@ static void add_tolerances(cJSON *object, const kb_task *task, const kb_size *si
 /* NULL if every timed size counts alike. The caller frees it. */
 static char *describe_share(const kb_task *task, const kb_device_facts *device, const kb_size *size)
 {
-    double total = 0;
     bool all_alike = true;
     for (size_t i = 0; i < task->sizes.count; i++) {
-        if (!kb_device_times(device, task, i))
-            continue;
-        total += task->sizes.items[i].weight;
-        all_alike = all_alike && task->sizes.items[i].weight == size->weight;
+        if (kb_device_times(device, task, i))
+            all_alike = all_alike && task->sizes.items[i].weight == size->weight;
     }
     if (all_alike)
         return NULL;
-    return size->weight > 0 ? kb_format("%.3g%% of the score", 100 * size->weight / total)
-                            : kb_strdup("reported apart from the score");
+    double share = kb_device_share(device, task, (size_t)(size - task->sizes.items));
+    return share > 0 ? kb_format("%.3g%% of the score", 100 * share)
+                     : kb_strdup("reported apart from the score");
 }
 
 /* "A.nnz=20972": a generator's numbers do not show these. */
@@ -200,10 +198,7 @@ static cJSON *details_of(const kb_engine *engine, kb_id trial)
 {
     const kb_state *state = kb_search_state(engine);
     kb_text_id id = kb_state_verdict(state, trial, state->device)->details;
-    char *text = kb_texts_get(kb_search_texts(engine), id);
-    cJSON *details = cJSON_Parse(text);
-    free(text);
-    return details;
+    return kb_texts_get_json(kb_search_texts(engine), id);
 }
 
 /* "clear 2.1 us; sum 40.3 us" */

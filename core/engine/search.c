@@ -80,12 +80,7 @@ bool kb_search_inspect(kb_engine *engine, kb_id candidate)
 cJSON *kb_search_inspection(const kb_engine *engine, kb_id candidate)
 {
     const kb_note_event *done = inspection_done_here(engine->state, candidate);
-    if (!done)
-        return NULL;
-    char *text = kb_texts_get(engine->texts, done->text);
-    cJSON *details = cJSON_Parse(text);
-    free(text);
-    return details;
+    return done ? kb_texts_get_json(engine->texts, done->text) : NULL;
 }
 
 kb_id kb_engine_open_step(kb_engine *engine, kb_step_event step)

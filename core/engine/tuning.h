@@ -10,8 +10,8 @@ typedef KB_ARRAY(struct kb_tuning_run) kb_tuning_runs;
 
 void kb_tuning_hear(kb_engine *engine, const kb_event *event);
 
-bool kb_tuning_is_on(const kb_settings *settings);
-int32_t kb_tuning_trials(const kb_engine *engine); /* In one run. */ /* For rewrites. */
+bool kb_tuning_is_on(const kb_settings *settings); /* For rewrites. */
+int32_t kb_tuning_trials(const kb_engine *engine); /* In one run. */
 
 /* Follows each verdict, and begins a run if that was the first of a promising rewrite. */
 void kb_tuning_consider(kb_engine *engine, kb_id trial);

@@ -115,6 +115,14 @@ char *kb_texts_get(kb_texts *texts, kb_text_id id)
     return kb_buffer_take(&text);
 }
 
+cJSON *kb_texts_get_json(kb_texts *texts, kb_text_id id)
+{
+    char *text = kb_texts_get(texts, id);
+    cJSON *json = cJSON_Parse(text);
+    free(text);
+    return json;
+}
+
 static char *configured(kb_texts *texts, kb_text_id source, const char *config)
 {
     char *plain = kb_texts_get(texts, source);

@@ -5,6 +5,7 @@
 
 #include "core/ports/store.h"
 #include "core/session/state.h"
+#include "core/util/json.h"
 #include "core/util/text.h"
 
 typedef struct kb_texts kb_texts;
@@ -20,6 +21,9 @@ void kb_texts_let_go(kb_texts *texts, const kb_text *text);
 
 /* Appends to *out. May read from the disk. */
 int kb_texts_read(kb_buffer *out, kb_texts *texts, kb_text_id id, kb_error *err);
+
+/* NULL if it cannot be read as JSON. The caller deletes it. */
+cJSON *kb_texts_get_json(kb_texts *texts, kb_text_id id);
 
 /* The rest give "" for what cannot be read. The caller frees each result. */
 char *kb_texts_get(kb_texts *texts, kb_text_id id) KB_NEVER_NULL;

@@ -20,8 +20,8 @@
 enum {
     SAMPLED_PARTS = 16,
     PARTS_AT_ONCE = 3,
-    WIDE_PIPE_BYTES =
-        1 << 20, /* Holds that many, so that no one waits in the middle of a message. */
+    /* Holds that many, so that no one waits in the middle of a message. */
+    WIDE_PIPE_BYTES = 1 << 20,
     ROUNDS_PER_LOT = 16,
     DRY_ROUNDS = 3,
 };

@@ -12,8 +12,7 @@ typedef struct {
     const kb_site *site;
     kb_sharing sharing;
     kb_runner filter;
-    pthread_mutex_t
-        filter_mutex; /* Its process starts before its turn, while others have theirs. */
+    pthread_mutex_t filter_mutex; /* The filter's process starts outside its turn. */
     kb_runner judge;
     kb_runner sealed;
     bool sealed_is_spent; /* A kernel has run in it. */

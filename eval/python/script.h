@@ -22,8 +22,7 @@ int kb_script_bind(kb_script *script, const kb_size *size, const kb_array *buffe
 /* Before the inputs of a launch are in place, since it may run the file's finalizers. */
 int kb_script_get_ready(kb_error *err);
 
-/* Unless `parts` is NULL, appends {kernel, time_us} to it for each Triton kernel, and for the rest.
- */
+/* Unless `parts` is NULL, it gets {kernel, time_us} for each Triton kernel, and for the rest. */
 int kb_script_launch(kb_script *script, cJSON *parts, kb_error *err);
 
 /* After the timer: copies the tensors that the launch returned into the outputs, and poisons them.

@@ -265,16 +265,6 @@ static int run_launch(const kb_program *program, kb_rig *rig, size_t index, kb_e
     return run_function(program, rig, function, index, err);
 }
 
-int kb_program_launch(const kb_program *program, kb_rig *rig, kb_error *err)
-{
-    if (program->script)
-        return kb_script_launch(program->script, NULL, err);
-    int status = set_scratch(program, rig, true, 0, err);
-    for (size_t i = 0; status == KB_OK && i < program->plan.launches.count; i++)
-        status = run_launch(program, rig, i, err);
-    return status;
-}
-
 static int run_between_marks(const kb_program *program, kb_rig *rig, size_t index, kb_error *err)
 {
     size_t mark = FIRST_TRACE_MARK + 2 * index;
@@ -319,10 +309,17 @@ int kb_program_trace(cJSON *parts, const kb_program *program, kb_rig *rig, kb_er
         return kb_script_launch(program->script, parts, err);
     int status = set_scratch(program, rig, true, 0, err);
     for (size_t i = 0; status == KB_OK && i < program->plan.launches.count; i++) {
-        status = i < MOST_TRACED ? run_between_marks(program, rig, i, err)
-                                 : run_launch(program, rig, i, err);
+        bool is_marked = parts && i < MOST_TRACED;
+        status =
+            is_marked ? run_between_marks(program, rig, i, err) : run_launch(program, rig, i, err);
     }
-    for (size_t line = 0; status == KB_OK && line < program->kernel->launches.count; line++)
+    for (size_t line = 0; status == KB_OK && parts && line < program->kernel->launches.count;
+         line++)
         status = add_part(parts, program, rig, line, err);
     return status;
+}
+
+int kb_program_launch(const kb_program *program, kb_rig *rig, kb_error *err)
+{
+    return kb_program_trace(NULL, program, rig, err);
 }

@@ -48,8 +48,8 @@ int kb_program_poison_scratch(const kb_program *program, kb_rig *rig, int varian
 /* Queues all that counts as the kernel's time: zeroing its scratch, and the launches. */
 int kb_program_launch(const kb_program *program, kb_rig *rig, kb_error *err);
 
-/* The same, with each launch timed apart. Appends {kernel, time_us} to `parts` for each launch line
- * that runs, in the order of the lines. */
+/* The same. Unless `parts` is NULL, it times each launch apart, and appends {kernel, time_us} for
+ * each launch line that runs, in the order of the lines. */
 int kb_program_trace(cJSON *parts, const kb_program *program, kb_rig *rig, kb_error *err);
 
 #endif

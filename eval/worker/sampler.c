@@ -10,8 +10,8 @@
 enum {
     LAUNCHES_PER_FLUSH = 6,
     MOST_FLUSHES = 32,
-    PYTHON_HEAD_START =
-        64, /* In flushes. On a busy host, one call can take most of a millisecond. */
+    /* In flushes. On a busy host, one call can take most of a millisecond. */
+    PYTHON_HEAD_START = 64,
 };
 
 static int flush(kb_rig *rig, size_t count, kb_error *err)
@@ -26,8 +26,8 @@ static int flush(kb_rig *rig, size_t count, kb_error *err)
  * late on the host's account. Many launches need a longer start. */
 static int empty_cache(kb_rig *rig, const kb_program *program, kb_error *err)
 {
-    return flush(rig, KB_MIN(1 + program->plan.launches.count / LAUNCHES_PER_FLUSH, MOST_FLUSHES),
-                 err);
+    size_t count = KB_MIN(1 + program->plan.launches.count / LAUNCHES_PER_FLUSH, MOST_FLUSHES);
+    return flush(rig, count, err);
 }
 
 /* The inputs are gone meanwhile, so work that another stream does in this time is in vain. */
@@ -72,10 +72,8 @@ static int time_launch(sample *out, kb_rig *rig, kb_program *program, const kb_s
 {
     const kb_backend *backend = rig->backend;
     int status = backend->mark(0, err);
-    if (status == KB_OK && sampling->parts)
+    if (status == KB_OK && !sampling->is_dry)
         status = kb_program_trace(sampling->parts, program, rig, err);
-    else if (status == KB_OK && !sampling->is_dry)
-        status = kb_program_launch(program, rig, err);
     if (status == KB_OK)
         status = backend->mark(1, err);
     if (status == KB_OK)

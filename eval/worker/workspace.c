@@ -10,11 +10,6 @@ enum {
     RING_STEP = 64,
 };
 
-static bool is_filled(const kb_arg *arg)
-{
-    return arg->access == KB_ACCESS_IN || arg->access == KB_ACCESS_INOUT;
-}
-
 static kb_input input_of(const kb_workspace *self, size_t arg, int variant)
 {
     return (kb_input){self->task, self->size, arg, kb_hash(&variant, sizeof variant, self->seed)};
@@ -87,7 +82,7 @@ static int create_buffer(kb_workspace *self, kb_rig *rig, size_t index, kb_error
         return status;
     kb_input input = input_of(self, index, 0);
     kb_distribution drawn;
-    stock->is_random = is_filled(arg) && kb_input_distribution(&drawn, &input);
+    stock->is_random = kb_arg_is_filled(arg) && kb_input_distribution(&drawn, &input);
     stock->width =
         arg->shape.rank > 0 ? (uint64_t)KB_MAX(layout.extents[arg->shape.rank - 1], 1) : 1;
 
@@ -111,7 +106,7 @@ int kb_workspace_new(kb_workspace **out, kb_rig *rig, const kb_task *task, const
     self->variants = has_awkward ? KB_VARIANTS : KB_PLAIN_VARIANTS;
     for (int variant = 0; variant < self->variants; variant++) {
         for (size_t i = 0; status == KB_OK && i < task->args.count; i++) {
-            if (is_filled(&task->args.items[i]))
+            if (kb_arg_is_filled(&task->args.items[i]))
                 status = fill(self, rig, i, variant, err);
         }
     }
@@ -213,7 +208,7 @@ int kb_workspace_withhold_inputs(kb_workspace *workspace, kb_rig *rig, kb_error 
     for (size_t i = 0; status == KB_OK && i < workspace->task->args.count; i++) {
         kb_array buffer = workspace->buffers[i];
         uint8_t byte = kb_poison_byte(buffer.type, workspace->deal.variant);
-        if (is_filled(&workspace->task->args.items[i]))
+        if (kb_arg_is_filled(&workspace->task->args.items[i]))
             status = rig->backend->set(buffer.address, byte, kb_array_bytes(buffer), err);
     }
     return status;
