@@ -2,17 +2,19 @@
 #ifndef KB_EVAL_WORKER_INPUTS_H
 #define KB_EVAL_WORKER_INPUTS_H
 
+#include "core/task/data/data.h"
 #include "eval/worker/rig.h"
 
-/* One argument at one size. Equal seeds give equal contents, in any process. */
+/* One argument at one size. */
 typedef struct {
     const kb_task *task;
     const kb_size *size;
     size_t arg;
-    uint64_t seed; /* The same for all the arguments of one set of inputs. */
 } kb_input;
 
-int kb_input_fill(kb_rig *rig, kb_array target, const kb_input *input, kb_error *err);
+/* Draws of equal seeds give equal contents, in any process. */
+int kb_input_fill(kb_rig *rig, kb_array target, const kb_input *input, kb_draw *draw,
+                  kb_error *err);
 
 typedef struct {
     kb_fill_kind kind;

@@ -10,9 +10,9 @@ enum {
     RING_STEP = 64,
 };
 
-static kb_input input_of(const kb_workspace *self, size_t arg, int variant)
+static kb_input input_of(const kb_workspace *self, size_t arg)
 {
-    return (kb_input){self->task, self->size, arg, kb_hash(&variant, sizeof variant, self->seed)};
+    return (kb_input){self->task, self->size, arg};
 }
 
 /* An integer output may be an index, which a tie leaves open. */
@@ -38,24 +38,37 @@ static bool gets_large_values(const kb_workspace *self, size_t arg)
     return count > 0 && (size_t)(self->size - self->task->sizes.items) % count == before;
 }
 
-static int fill(kb_workspace *self, kb_rig *rig, size_t arg, int variant, kb_error *err)
+static int fill(kb_workspace *self, kb_rig *rig, size_t arg, int variant, kb_draw *draw,
+                kb_error *err)
 {
-    kb_input input = input_of(self, arg, variant);
+    kb_input input = input_of(self, arg);
     kb_array pristine = self->buffers[arg];
     int status =
         rig->backend->allocate(&pristine.address, KB_MAX(kb_array_bytes(pristine), 1), err);
     if (status != KB_OK)
         return status;
     self->stocks[arg].pristine[variant] = pristine.address;
-    status = kb_input_fill(rig, pristine, &input, err);
+    status = kb_input_fill(rig, pristine, &input, draw, err);
 
     kb_distribution drawn;
     if (status != KB_OK || variant != KB_AWKWARD_VARIANT || !kb_input_distribution(&drawn, &input))
         return status;
     int wanted = (bears_ties(self->task) ? KB_PLANT_TIES : 0) |
                  (gets_large_values(self, arg) ? KB_PLANT_LARGE : 0);
-    uint64_t seed = kb_hash(&arg, sizeof arg, input.seed);
+    uint64_t seed = kb_hash(&arg, sizeof arg, draw->seed);
     return kb_rig_plant(rig, pristine, drawn.kind, drawn.parameters, wanted, seed, err);
+}
+
+static int fill_variant(kb_workspace *self, kb_rig *rig, int variant, kb_error *err)
+{
+    kb_draw draw = {.seed = kb_hash(&variant, sizeof variant, self->seed)};
+    int status = KB_OK;
+    for (size_t i = 0; status == KB_OK && i < self->task->args.count; i++) {
+        if (kb_arg_is_filled(&self->task->args.items[i]))
+            status = fill(self, rig, i, variant, &draw, err);
+    }
+    kb_draw_release(&draw);
+    return status;
 }
 
 static size_t move_bytes(const kb_arg *arg)
@@ -80,7 +93,7 @@ static int create_buffer(kb_workspace *self, kb_rig *rig, size_t index, kb_error
     int status = kb_shape_resolve(&layout, &arg->shape, &scope, err);
     if (status != KB_OK)
         return status;
-    kb_input input = input_of(self, index, 0);
+    kb_input input = input_of(self, index);
     kb_distribution drawn;
     stock->is_random = kb_arg_is_filled(arg) && kb_input_distribution(&drawn, &input);
     stock->width =
@@ -104,12 +117,8 @@ int kb_workspace_new(kb_workspace **out, kb_rig *rig, const kb_task *task, const
     }
     bool has_awkward = size->kind != KB_SIZE_TIME && kb_workspace_is_random(self);
     self->variants = has_awkward ? KB_VARIANTS : KB_PLAIN_VARIANTS;
-    for (int variant = 0; variant < self->variants; variant++) {
-        for (size_t i = 0; status == KB_OK && i < task->args.count; i++) {
-            if (kb_arg_is_filled(&task->args.items[i]))
-                status = fill(self, rig, i, variant, err);
-        }
-    }
+    for (int variant = 0; status == KB_OK && variant < self->variants; variant++)
+        status = fill_variant(self, rig, variant, err);
     if (status != KB_OK) {
         kb_workspace_free(self, rig);
         self = NULL;

@@ -255,16 +255,28 @@ int kb_data_check(const kb_data *data, const kb_part *part, const kb_shape *shap
     return kb_part_check_indices(part, &data->matrix.size, shape->type, err);
 }
 
-int kb_data_write(void *out, kb_dtype type, const kb_data *data, const kb_part *part, uint64_t seed,
+void kb_draw_release(kb_draw *draw)
+{
+    free(draw->made.entries);
+    *draw = (kb_draw){.seed = draw->seed};
+}
+
+static const kb_matrix *generate(kb_draw *draw, const kb_data *data)
+{
+    if (draw->made_for != data) {
+        kb_draw_release(draw);
+        uint64_t seed = kb_hash(&data->number, sizeof data->number, draw->seed);
+        draw->made = kb_recipe_make(&data->recipe, seed);
+        draw->made_for = data;
+    }
+    return &draw->made;
+}
+
+int kb_data_write(void *out, kb_dtype type, const kb_data *data, const kb_part *part, kb_draw *draw,
                   kb_error *err)
 {
     if (data->kind == ARRAY)
         return convert_array(out, type, data, err);
-    if (data->kind == MATRIX)
-        return kb_part_write(out, type, part, &data->matrix, err);
-    kb_matrix made =
-        kb_recipe_make(&data->recipe, kb_hash(&data->number, sizeof data->number, seed));
-    int status = kb_part_write(out, type, part, &made, err);
-    free(made.entries);
-    return status;
+    const kb_matrix *matrix = data->kind == MATRIX ? &data->matrix : generate(draw, data);
+    return kb_part_write(out, type, part, matrix, err);
 }

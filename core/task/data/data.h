@@ -21,8 +21,18 @@ void kb_data_bind_sizes(kb_size *size, const char *name, const kb_data *data); /
 int kb_data_check(const kb_data *data, const kb_part *part, const kb_shape *shape,
                   const kb_layout *layout, kb_error *err);
 
-/* Fills a buffer that passed the check. Parts written with one seed belong to one matrix. */
-int kb_data_write(void *out, kb_dtype type, const kb_data *data, const kb_part *part, uint64_t seed,
+/* One set of inputs. The parts that it writes of a generated matrix belong together, and it keeps
+ * the last matrix for the next part. Begin with all but the seed zeroed. */
+typedef struct {
+    uint64_t seed;
+    const kb_data *made_for;
+    kb_matrix made;
+} kb_draw;
+
+void kb_draw_release(kb_draw *draw);
+
+/* Fills a buffer that passed the check. */
+int kb_data_write(void *out, kb_dtype type, const kb_data *data, const kb_part *part, kb_draw *draw,
                   kb_error *err);
 
 #endif

@@ -2,6 +2,7 @@
 #include "core/task/data/data.h"
 #include "core/task/data/npy.h"
 #include "core/util/buffer.h"
+#include "core/util/hash.h"
 #include "core/util/random.h"
 #include "tests/unit/core/unit.h"
 
@@ -263,6 +264,40 @@ TEST(data_that_does_not_suit_its_buffer_is_refused_on_loading)
     assert_refused("u8[6] int(0, 256)", "N=1", "256 does not fit u8");
 }
 
+static uint64_t hash_of_input(const kb_task *task, size_t arg, kb_draw *draw)
+{
+    kb_fill fill = kb_fill_at(&task->args.items[arg], &task->sizes.items[0]);
+    float elements[SIDE * SIDE];
+    kb_error err;
+    assert_int_equal(kb_data_write(elements, KB_F32, fill.data, fill.part, draw, &err), KB_OK);
+    return kb_hash(elements, sizeof elements, 0);
+}
+
+TEST(a_draw_keeps_two_matrices_of_one_recipe_apart)
+{
+    kb_files files = {0};
+    kb_files_add(&files, KB_TASK_FILE,
+                 kb_span_of("[task]\nreference = r.cu\n"
+                            "[args]\na = inout f32[7,7] A.dense\nb = in f32[7,7] B.dense\n"
+                            "[sizes]\ntime = A=sparse(7, 7, 0.5) B=sparse(7, 7, 0.5)\n"));
+    kb_files_add(&files, "r.cu", kb_span_of("//@ launch k<<<1, 1>>>(a)\n"));
+    kb_task *task;
+    kb_error err;
+    assert_int_equal(kb_task_from_files(&task, "t", &files, &err), KB_OK);
+
+    kb_draw draw = {.seed = 1};
+    kb_draw other = {.seed = 2};
+    uint64_t first = hash_of_input(task, 0, &draw);
+    assert_true(hash_of_input(task, 0, &draw) == first);
+    assert_true(hash_of_input(task, 1, &draw) != first);
+    assert_true(hash_of_input(task, 0, &draw) == first);
+    assert_true(hash_of_input(task, 0, &other) != first);
+    kb_draw_release(&other);
+    kb_draw_release(&draw);
+    kb_task_free(task);
+    kb_files_free(&files);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -276,6 +311,7 @@ int main(void)
         cmocka_unit_test(each_edge_of_a_mesh_joins_two_near_cells_with_opposite_signs),
         cmocka_unit_test(a_sphere_is_closed_and_has_its_true_geometry),
         cmocka_unit_test(data_that_does_not_suit_its_buffer_is_refused_on_loading),
+        cmocka_unit_test(a_draw_keeps_two_matrices_of_one_recipe_apart),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
