@@ -18,3 +18,8 @@ test-tasks: torch-venv
 test-tasks-gpu:
 	@$(MAKE) $(PARALLEL) all
 	@KBENCH_BUILD=$(BUILD) python3 tests/gpu/test_bundled.py -v
+
+# The winners of docs/results.md, on a GPU. PYTHON must have PyTorch, unless OPTIONS=--no-peers.
+.PHONY: bench-results
+bench-results: $(PROGRAMS)
+	@KBENCH_BUILD=$(BUILD) $(or $(PYTHON),python3) bench/results.py $(OPTIONS)

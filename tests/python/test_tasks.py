@@ -7,6 +7,7 @@ import support
 from python_support import PYTHON, PythonCase, fenced
 
 TASKS = support.ROOT / "tasks"
+BENCH = support.ROOT / "bench"
 
 PROBLEM = '''\
 import torch
@@ -89,6 +90,26 @@ class Bundled(PythonCase):
     def test_the_triton_rmsnorm_passes_beside_pytorch(self):
         verdict = self.evaluate("check", "rmsnorm_triton", TASKS / "rmsnorm_triton/start.py")
         self.assertGreater(verdict["details"]["baseline_us"], 0)
+
+
+class Results(PythonCase):
+    def test_each_pytorch_peer_computes_its_task(self):
+        peers = sorted((BENCH / "peers").glob("*.py"))
+        tasks = [peer.stem.replace("-", ":") for peer in peers]
+        self.assertCountEqual(tasks, (BENCH / "suite/bandwidth.txt").read_text().split())
+        for task, peer in zip(tasks, peers, strict=True):
+            self.assertEqual(self.evaluate("check", task, peer)["status"], "ok")
+
+    def test_the_table_sets_a_winner_beside_pytorch_and_its_tuned_start(self):
+        where = "--device", self.device
+        self.kbench("suite", "dot:large", "--budget", 2, "--session", "tuned", *where)
+        table = self.command(
+            PYTHON, BENCH / "results.py", "dot:large", "--tuned", "tuned", *where, timeout=600
+        )
+        heads, _, cells = (line.split(" | ") for line in table.stdout.splitlines())
+        row = dict(zip(heads, cells, strict=True))
+        for column in ["vs start", "vs tuned", "vs PyTorch"]:
+            self.assertRegex(row[column], r"^\d+\.\d\d×$")
 
 
 class KernelBench(PythonCase):

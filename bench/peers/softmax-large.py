@@ -1,0 +1,5 @@
+import torch
+
+
+def run(x: torch.Tensor) -> torch.Tensor:
+    return x.softmax(1)

@@ -1,0 +1,5 @@
+import torch
+
+
+def run(A: torch.Tensor) -> torch.Tensor:
+    return A.T.contiguous()
