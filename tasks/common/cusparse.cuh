@@ -17,8 +17,8 @@ static struct {
     cusparseDnMatDescr_t matrix_out;
     cusparseSpMMAlg_t algorithm;
     Workspace workspace;
-    bool scatters;
-    float *wide_sums; // Null if the library writes the output itself.
+    bool adds_in_parts; // Whether the library adds each sum to the output in many parts.
+    float *wide_sums;   // Null if the library writes the output itself.
     T *output;
     size_t output_count;
     int *ell_offsets;
@@ -33,7 +33,7 @@ inline int describe_csr(int R, int C, int nnz, const int *off, const int *col, c
 
 inline int describe_csc(int R, int C, int nnz, const int *off, const int *row, const T *v)
 {
-    plan.scatters = true;
+    plan.adds_in_parts = true;
     return cusparseCreateConstCsc(&plan.matrix, R, C, nnz, off, row, v, whole, whole, from_zero,
                                   data_type);
 }
@@ -81,14 +81,14 @@ inline int open_cusparse()
     return 0;
 }
 
-// With CSC every term is added to the output. Sums in 16 bits would then drift out of tolerance, so
-// they are kept in floats and rounded at the end.
+// Each part that is added to the output is rounded to its type; with CSC, every term is a part. In
+// 16 bits the sums would drift out of tolerance, so they are kept in floats and rounded at the end.
 inline int plan_output(void **values, cudaDataType *type, T *o, size_t count)
 {
     plan.wide_sums = nullptr;
     plan.output = o;
     plan.output_count = count;
-    if (plan.scatters && !is_float)
+    if (plan.adds_in_parts && !is_float)
         TRY(device_memory(&plan.wide_sums, count));
     *values = plan.wide_sums ? (void *)plan.wide_sums : (void *)o;
     *type = plan.wide_sums ? CUDA_R_32F : data_type;

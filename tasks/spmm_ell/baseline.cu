@@ -7,6 +7,8 @@ extern "C" int spmm_ell_setup(int R, int W, int K, const T *v, const int *col, c
                               int C)
 {
     TRY(describe_ell(R, C, W, v));
+    // The algorithm shares a long row among several warps, and these have up to 200 or so entries.
+    plan.adds_in_parts = true;
     return plan_spmm(R, C, K, X, o, CUSPARSE_SPMM_CSR_ALG2);
 }
 
