@@ -17,8 +17,10 @@ static struct {
     cusparseDnMatDescr_t matrix_out;
     cusparseSpMMAlg_t algorithm;
     Workspace workspace;
-    bool adds_in_parts; // Whether the library adds each sum to the output in many parts.
-    float *wide_sums;   // Null if the library writes the output itself.
+    bool adds_in_parts;    // Whether the library adds each sum to the output in many parts.
+    bool output_is_zeroed; // The tasks in COO and CSC are given it so.
+    const float *beta;
+    float *wide_sums; // Null if the library writes the output itself.
     T *output;
     size_t output_count;
     int *ell_offsets;
@@ -34,12 +36,14 @@ inline int describe_csr(int R, int C, int nnz, const int *off, const int *col, c
 inline int describe_csc(int R, int C, int nnz, const int *off, const int *row, const T *v)
 {
     plan.adds_in_parts = true;
+    plan.output_is_zeroed = true;
     return cusparseCreateConstCsc(&plan.matrix, R, C, nnz, off, row, v, whole, whole, from_zero,
                                   data_type);
 }
 
 inline int describe_coo(int R, int C, int nnz, const int *row, const int *col, const T *v)
 {
+    plan.output_is_zeroed = true;
     return cusparseCreateConstCoo(&plan.matrix, R, C, nnz, row, col, v, whole, from_zero,
                                   data_type);
 }
@@ -90,6 +94,8 @@ inline int plan_output(void **values, cudaDataType *type, T *o, size_t count)
     plan.output_count = count;
     if (plan.adds_in_parts && !is_float)
         TRY(device_memory(&plan.wide_sums, count));
+    // Adding to zeros spares the library clearing them.
+    plan.beta = plan.output_is_zeroed && !plan.wide_sums ? &one : &zero;
     *values = plan.wide_sums ? (void *)plan.wide_sums : (void *)o;
     *type = plan.wide_sums ? CUDA_R_32F : data_type;
     return 0;
@@ -123,7 +129,7 @@ inline int plan_spmv(int R, int C, const T *x, T *o)
     TRY(plan_output(&sums, &sum_type, o, R));
     TRY(cusparseCreateDnVec(&plan.vector_out, R, sums, sum_type));
     release_later(plan.vector_out, cusparseDestroyDnVec);
-    TRY(cusparseSpMV_bufferSize(handle, as_it_is, &one, plan.matrix, plan.vector_in, &zero,
+    TRY(cusparseSpMV_bufferSize(handle, as_it_is, &one, plan.matrix, plan.vector_in, plan.beta,
                                 plan.vector_out, CUDA_R_32F, CUSPARSE_SPMV_ALG_DEFAULT,
                                 &plan.workspace.bytes));
     return plan.workspace.allocate();
@@ -131,8 +137,8 @@ inline int plan_spmv(int R, int C, const T *x, T *o)
 
 inline int run_spmv()
 {
-    TRY(cusparseSpMV(handle, as_it_is, &one, plan.matrix, plan.vector_in, &zero, plan.vector_out,
-                     CUDA_R_32F, CUSPARSE_SPMV_ALG_DEFAULT, plan.workspace.data));
+    TRY(cusparseSpMV(handle, as_it_is, &one, plan.matrix, plan.vector_in, plan.beta,
+                     plan.vector_out, CUDA_R_32F, CUSPARSE_SPMV_ALG_DEFAULT, plan.workspace.data));
     return finish_output();
 }
 
@@ -148,14 +154,14 @@ inline int plan_spmm(int R, int C, int K, const T *X, T *o, cusparseSpMMAlg_t al
     TRY(cusparseCreateDnMat(&plan.matrix_out, R, K, K, sums, sum_type, CUSPARSE_ORDER_ROW));
     release_later(plan.matrix_out, cusparseDestroyDnMat);
     TRY(cusparseSpMM_bufferSize(handle, as_it_is, as_it_is, &one, plan.matrix, plan.matrix_in,
-                                &zero, plan.matrix_out, CUDA_R_32F, algorithm,
+                                plan.beta, plan.matrix_out, CUDA_R_32F, algorithm,
                                 &plan.workspace.bytes));
     return plan.workspace.allocate();
 }
 
 inline int run_spmm()
 {
-    TRY(cusparseSpMM(handle, as_it_is, as_it_is, &one, plan.matrix, plan.matrix_in, &zero,
+    TRY(cusparseSpMM(handle, as_it_is, as_it_is, &one, plan.matrix, plan.matrix_in, plan.beta,
                      plan.matrix_out, CUDA_R_32F, plan.algorithm, plan.workspace.data));
     return finish_output();
 }
