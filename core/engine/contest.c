@@ -133,6 +133,19 @@ void kb_contest_advance(kb_engine *engine)
         kb_trials_enqueue(engine, fastest, KB_JOB_CONFIRM, true);
 }
 
+void kb_contest_renew_start(kb_engine *engine)
+{
+    const kb_state *state = engine->state;
+    const kb_candidate *start = kb_state_candidate(state, KB_START);
+    bool is_stale = fabs(state->devices.items[state->device].drift) > log(KB_LEAST_GAIN);
+    bool is_free = engine->contest.running == KB_NONE && !kb_trials_are_busy(engine);
+    if (!is_stale || !is_free || state->best == KB_NONE || start->status != KB_STATUS_OK)
+        return;
+    engine->contest.running = start->trial;
+    kb_trials_enqueue(engine, start->trial, KB_JOB_CONFIRM, true);
+    kb_trials_dispatch(engine);
+}
+
 void kb_contest_decide(kb_engine *engine, kb_id trial, kb_id rival, const kb_result *result)
 {
     const kb_state *state = engine->state;
@@ -143,6 +156,7 @@ void kb_contest_decide(kb_engine *engine, kb_id trial, kb_id rival, const kb_res
     kb_id best = kb_state_best_trial(state);
     bool met_best = best == rival || best == trial;
     double filter_us = verdict_of(state, trial)->time_us;
+    bool looked_faster = filter_us < verdict_of(state, rival)->time_us;
     kb_verdicts_keep(engine, trial, &result->report, met_best);
     if (rival != KB_NONE && result->rival.verdict.status != KB_STATUS_PENDING)
         kb_verdicts_keep(engine, rival, &result->rival, true);
@@ -150,7 +164,7 @@ void kb_contest_decide(kb_engine *engine, kb_id trial, kb_id rival, const kb_res
     bool wins = best == rival && (rival == KB_NONE || kb_contest_is_won(result));
     if (wins && may_be_best(state, trial))
         crown(engine, trial);
-    else if (best == rival && !wins)
+    else if (best == rival && !wins && looked_faster)
         note_loser(&engine->contest, filter_us, result->report.verdict.time_us);
     if (!may_be_best(state, trial) || (rival != KB_NONE && !may_be_best(state, rival)))
         kb_contest_reopen(engine);

@@ -31,6 +31,10 @@ void kb_contest_reopen(kb_engine *engine);
 double kb_contest_time_to_beat(const kb_engine *engine);
 
 void kb_contest_advance(kb_engine *engine);
+
+/* If the device has sped up or slowed down since the start was timed, and is free, pairs the start
+ * with the best again. */
+void kb_contest_renew_start(kb_engine *engine);
 void kb_contest_decide(kb_engine *engine, kb_id trial, kb_id rival, const kb_result *result);
 void kb_contest_free(kb_contest *contest);
 

@@ -139,6 +139,8 @@ static void move_on(kb_engine *engine)
         kb_asking_dispatch(engine);
         kb_trials_dispatch(engine);
     }
+    if (start_is_known(engine) && kb_engine_may_conclude(engine))
+        kb_contest_renew_start(engine);
     kb_engine_update_phase(engine);
     kb_journal_flush(engine->journal);
     while (kb_journal_backlog(engine->journal) > MAX_UNSAVED_EVENTS &&

@@ -61,6 +61,9 @@ void kb_engine_fail(kb_engine *engine, const kb_error *cause);
 /* Whether the search itself may send work out. What the user asks for goes out regardless. */
 bool kb_engine_may_work(const kb_engine *engine, kb_id step);
 
+/* The same for what sets its result right, which may also run once the time is up. */
+bool kb_engine_may_conclude(const kb_engine *engine);
+
 void kb_engine_obey(kb_engine *engine, const kb_command *command);
 void kb_engine_update_phase(kb_engine *engine);
 

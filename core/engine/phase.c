@@ -19,10 +19,19 @@ void kb_engine_fail(kb_engine *engine, const kb_error *cause)
     kb_search_log(engine, KB_LOG_ERROR, "%s", cause->message);
 }
 
+static bool is_interrupted(const kb_engine *engine)
+{
+    return engine->failure.code != KB_OK || engine->block || engine->stall || engine->winding_down;
+}
+
 static bool is_held_up(const kb_engine *engine)
 {
-    return engine->failure.code != KB_OK || engine->block || engine->stall || engine->out_of_time ||
-           engine->winding_down;
+    return is_interrupted(engine) || engine->out_of_time;
+}
+
+bool kb_engine_may_conclude(const kb_engine *engine)
+{
+    return !is_interrupted(engine) && engine->state->mode == KB_MODE_RUNNING;
 }
 
 bool kb_engine_may_work(const kb_engine *engine, kb_id step)

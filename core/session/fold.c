@@ -202,8 +202,27 @@ static void fold_measurement(kb_state *state, const kb_measurement_event *event)
     trial->last_measurement = KB_LAST_ID(state->measurements);
 }
 
+static bool is_of_start(const kb_state *state, const kb_verdict_event *verdict)
+{
+    return kb_state_trial(state, verdict->trial)->candidate == KB_START;
+}
+
+/* In a pair, the best's verdict comes right after its challenger's. */
+static void follow_drift(kb_state *state, const kb_verdict_event *event)
+{
+    kb_device *device = &state->devices.items[event->device];
+    const kb_verdict_event *last = &state->verdicts.items[KB_LAST_ID(state->verdicts)].is;
+    bool is_best = event->trial == device->best_trial && event->status == KB_STATUS_OK;
+    double before_us = kb_state_verdict(state, event->trial, event->device)->time_us;
+    if (is_of_start(state, event))
+        device->drift = 0;
+    else if (is_best && !is_of_start(state, last) && before_us > 0)
+        device->drift += log(event->time_us / before_us);
+}
+
 static void fold_verdict(kb_state *state, const kb_verdict_event *event)
 {
+    follow_drift(state, event);
     kb_trial *trial = &state->trials.items[event->trial];
     kb_verdict verdict = {*event, trial->last_verdict};
     verdict.is.cause = intern(state, event->cause);

@@ -110,6 +110,9 @@ typedef struct {
     kb_device_facts *facts; /* Of the card last used. NULL in row 0. */
     kb_id best_trial;
     kb_id last_verdict_before_best; /* Confirmations up to here were against another best. */
+    /* The logarithm of how much the bests' own times have grown since the start was last timed.
+     * Speed-ups over the start are too low by that. */
+    double drift;
 } kb_device;
 
 /* A moment at which the best changed. */

@@ -123,6 +123,24 @@ TEST(kernels_that_fool_the_filter_shut_nobody_out)
     fake_rig_free(rig);
 }
 
+TEST(the_start_is_timed_again_when_the_device_has_slowed_down_since)
+{
+    fake_rig *rig = fake_rig_new("time=100");
+    rig->model.script = SCRIPT("time=90", "time=40 truly=95");
+    fake_rig_run(rig, "chains=1 samples=1 steps=1");
+    assert_int_equal(rig->evaluator.jobs[KB_JOB_CONFIRM], 1 + 1);
+    kb_error err;
+    assert_int_equal(fake_rig_stop(rig, &err), KB_OK);
+
+    rig->evaluator.slowness = 2;
+    assert_int_equal(fake_rig_run(rig, "steps=2"), KB_PHASE_FINISHED);
+    assert_int_equal(rig->state->best, 2);
+    assert_near(candidate(rig, 2)->time_us, 180, 0);
+    assert_near(kb_state_speedup(rig->state, 2), 100.0 / 90, 1e-9);
+    assert_int_equal(rig->evaluator.jobs[KB_JOB_CONFIRM], 1 + 1 + 1 + 1);
+    fake_rig_free(rig);
+}
+
 TEST(repeats_of_a_cheat_are_found_out_too)
 {
     fake_rig *rig = fake_rig_new("time=100");
@@ -258,6 +276,7 @@ int main(void)
         cmocka_unit_test(after_three_near_misses_a_challenger_must_look_faster_than_they_did),
         cmocka_unit_test(what_a_process_adds_to_a_brief_kernel_is_a_near_miss_too),
         cmocka_unit_test(kernels_that_fool_the_filter_shut_nobody_out),
+        cmocka_unit_test(the_start_is_timed_again_when_the_device_has_slowed_down_since),
         cmocka_unit_test(repeats_of_a_cheat_are_found_out_too),
         cmocka_unit_test(a_rejected_start_fails_the_run),
         cmocka_unit_test(a_seed_gives_the_same_run),
