@@ -7,7 +7,16 @@
 #include "cli/print.h"
 #include "cli/stop.h"
 #include "cli/summary.h"
+#include "core/session/cause.h"
 #include "core/util/clock.h"
+
+static void add_rejection(kb_buffer *line, const kb_saved *saved, const kb_verdict_event *verdict)
+{
+    char *message = kb_texts_get(saved->texts, verdict->message);
+    kb_buffer_printf(line, "%s: %.*s", kb_status_names[verdict->status],
+                     KB_SPAN_ARGS(kb_telling_line(message)));
+    free(message);
+}
 
 static void print_verdict(const kb_saved *saved, const kb_verdict_event *verdict)
 {
@@ -23,8 +32,7 @@ static void print_verdict(const kb_saved *saved, const kb_verdict_event *verdict
     if (verdict->status == KB_STATUS_OK)
         kb_buffer_printf(&line, "%s  %s", kb_label_time(verdict->time_us).text, trial->config);
     else
-        kb_buffer_printf(&line, "%s: %s", kb_status_names[verdict->status],
-                         verdict->cause ? verdict->cause : "");
+        add_rejection(&line, saved, verdict);
     kb_print(stderr, "%s%s\n", line.data, verdict->copy_of != KB_NONE ? "  (a repeat)" : "");
     kb_buffer_free(&line);
 }

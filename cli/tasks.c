@@ -62,11 +62,6 @@ static void print_entry(const kb_listing *listing)
     kb_words_free(&names);
 }
 
-static const char *group_of(const kb_listing *listing)
-{
-    return *listing->group ? listing->group : "other";
-}
-
 /* All of them on one screen: a paragraph of names for each group. */
 static void print_overview(const kb_catalogue *catalogue)
 {
@@ -76,7 +71,7 @@ static void print_overview(const kb_catalogue *catalogue)
         bool opens_group = !group || strcmp(group, listing->group) != 0;
         if (opens_group || column + 2 + strlen(listing->name) >= LINE_WIDTH) {
             kb_print(stdout, "%s%-*s", group ? "\n" : "", GROUP_WIDTH - 2,
-                     opens_group ? group_of(listing) : "");
+                     opens_group ? kb_listing_group(listing) : "");
             column = GROUP_WIDTH - 2;
         }
         group = listing->group;
@@ -99,7 +94,7 @@ static bool has_variant(const kb_listing *listing, const char *word)
 
 static bool mentions(const kb_listing *listing, const char *word)
 {
-    const char *const texts[] = {listing->alias, group_of(listing), listing->benchmark,
+    const char *const texts[] = {listing->alias, kb_listing_group(listing), listing->benchmark,
                                  listing->about};
     for (size_t i = 0; i < KB_COUNT(texts); i++) {
         if (strcasestr(texts[i], word))
@@ -113,7 +108,7 @@ static int reject_word(const char *word, const kb_catalogue *catalogue, kb_error
     kb_speller speller = {.word = kb_span_of(word)};
     KB_EACH (listing, *catalogue) {
         kb_speller_offer(&speller, listing->name);
-        kb_speller_offer(&speller, group_of(listing));
+        kb_speller_offer(&speller, kb_listing_group(listing));
     }
     return kb_fail(err, KB_EINPUT,
                    "no bundled task mentions '%s' ('kbench-tui tasks' lists them all)%s", word,

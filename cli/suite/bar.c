@@ -8,6 +8,8 @@
 #include "core/util/clock.h"
 #include "core/util/text.h"
 
+#define LEAST_SHARE_TO_FORECAST 0.05
+
 enum {
     GAUGE_WIDTH = 20,
     USUAL_COLUMNS = 80,
@@ -27,24 +29,41 @@ static int count_columns(void)
     return window.ws_col > 0 ? window.ws_col : USUAL_COLUMNS;
 }
 
-void kb_bar_draw(const kb_bar *bar, size_t done, size_t total, const char *note)
+static void add_notes(kb_buffer *line, const kb_words *notes, size_t room)
 {
-    if (!bar->is_shown || total == 0)
+    for (size_t i = 0; i < notes->count; i++) {
+        const char *separator = i == 0 ? "  " : ", ";
+        kb_label rest = kb_label_format("%s+%zu", separator, notes->count - i);
+        size_t kept_free = i + 1 < notes->count ? strlen(rest.text) : 0;
+        if (line->size + strlen(separator) + strlen(notes->items[i]) + kept_free > room) {
+            kb_buffer_puts(line, rest.text);
+            return;
+        }
+        kb_buffer_printf(line, "%s%s", separator, notes->items[i]);
+    }
+}
+
+void kb_bar_draw(const kb_bar *bar, kb_bar_progress progress, const kb_words *notes)
+{
+    if (!bar->is_shown || progress.total == 0)
         return;
+    double share = ((double)progress.done + progress.under_way) / (double)progress.total;
     kb_buffer line = {0};
     kb_buffer_putc(&line, '[');
-    for (size_t cell = 0; cell < GAUGE_WIDTH; cell++)
-        kb_buffer_putc(&line, cell < done * GAUGE_WIDTH / total ? '#' : '.');
+    for (int cell = 0; cell < GAUGE_WIDTH; cell++)
+        kb_buffer_putc(&line, cell < (int)(share * GAUGE_WIDTH) ? '#' : '.');
     double seconds = kb_clock_now() - bar->began;
-    kb_buffer_printf(&line, "] %zu/%zu in %s", done, total, kb_label_duration(seconds).text);
-    if (done > 0)
+    kb_buffer_printf(&line, "] %zu/%zu in %s", progress.done, progress.total,
+                     kb_label_duration(seconds).text);
+    if (progress.done > 0 || share >= LEAST_SHARE_TO_FORECAST)
         kb_buffer_printf(&line, ", about %s left",
-                         kb_label_duration(seconds / (double)done * (double)(total - done)).text);
-    kb_buffer_printf(&line, "  %s", note);
+                         kb_label_duration(seconds * (1 - share) / share).text);
 
     /* A line that wrapped could not be drawn over. */
+    int room = count_columns() - 1;
+    add_notes(&line, notes, (size_t)room);
     fputs("\r", stderr);
-    kb_print(stderr, "%.*s", count_columns() - 1, line.data);
+    kb_print(stderr, "%.*s", room, line.data);
     fputs("\033[K", stderr);
     kb_buffer_free(&line);
 }

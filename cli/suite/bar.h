@@ -2,8 +2,7 @@
 #ifndef KB_CLI_SUITE_BAR_H
 #define KB_CLI_SUITE_BAR_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "core/task/task.h"
 
 typedef struct {
     bool is_shown;
@@ -11,7 +10,16 @@ typedef struct {
 } kb_bar;
 
 kb_bar kb_bar_begin(bool is_wanted);
-void kb_bar_draw(const kb_bar *bar, size_t done, size_t total, const char *note);
+
+typedef struct {
+    size_t done;
+    double under_way; /* The shares of those that run, added up. */
+    size_t total;
+} kb_bar_progress;
+
+/* After the figures come as many of the notes as fit. */
+void kb_bar_draw(const kb_bar *bar, kb_bar_progress progress, const kb_words *notes);
+
 void kb_bar_erase(const kb_bar *bar); /* Before anything else is printed. */
 
 #endif

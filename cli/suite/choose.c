@@ -47,7 +47,7 @@ static int add_task(kb_ledger *ledger, const char *where, kb_error *err)
 static bool is_in_set(const kb_listing *listing, kb_span set)
 {
     return set.size > 0 &&
-           (kb_span_is_nocase(set, "all") || kb_span_is_nocase(set, listing->group) ||
+           (kb_span_is_nocase(set, "all") || kb_span_is_nocase(set, kb_listing_group(listing)) ||
             kb_span_is_nocase(set, listing->benchmark));
 }
 

@@ -33,6 +33,7 @@ typedef struct {
     bool has_output;
     bool has_errors;
     FILE *log; /* May be NULL. */
+    int32_t newest_candidate;
 } job;
 
 typedef struct {
@@ -94,9 +95,10 @@ static void conclude(crew *self, assignment errand, kb_stage stage, const char *
     free(*error);
     *error = stage == KB_STAGE_FAILED ? kb_strdup(news) : NULL;
     errand.task->stages[errand.leg] = stage;
-    self->done++;
     kb_bar_erase(&self->bar);
-    kb_print(stderr, "%zu/%zu %s: %s%s%s\n", self->done, self->errands.count, title_of(errand).text,
+    if (stage != KB_STAGE_PENDING)
+        kb_print(stderr, "%zu/%zu ", ++self->done, self->errands.count);
+    kb_print(stderr, "%s: %s%s%s\n", title_of(errand).text,
              stage == KB_STAGE_PENDING ? "stopped" : kb_stage_names[stage], *news ? ", " : "",
              news);
     count_failure(self, *error);
@@ -171,6 +173,17 @@ static void judge(crew *self, assignment errand, const kb_run_output *said)
     cJSON_Delete(summary);
 }
 
+/* A progress line about a candidate starts with its id. */
+static void follow_progress(job *self, const char *news)
+{
+    kb_span rest = kb_span_of(news);
+    for (kb_span line; kb_span_next_line(&line, &rest);) {
+        if (kb_span_take(&line, "#"))
+            self->newest_candidate =
+                KB_MAX(self->newest_candidate, (int32_t)strtol(line.data, NULL, 10));
+    }
+}
+
 /* False once the job has no more to say. */
 static bool listen_to(job *self)
 {
@@ -181,8 +194,10 @@ static bool listen_to(job *self)
     if (self->has_errors)
         self->has_errors =
             kb_read_available(&self->said.errors, self->process.errors, MAX_KEPT_BYTES);
+    const char *news = kb_buffer_text(&self->said.errors) + logged;
+    follow_progress(self, news);
     if (self->log) {
-        fputs(kb_buffer_text(&self->said.errors) + logged, self->log);
+        fputs(news, self->log);
         fflush(self->log);
     }
     return self->has_output || self->has_errors;
@@ -218,14 +233,25 @@ static void await_news(const crew *self, double deadline)
     free(watched.items);
 }
 
+/* The start is one candidate more than the budget, and one more stands for the closing work. */
+static double share_done(const crew *self, const job *running)
+{
+    double budget = kb_orders_budget(self->orders, running->errand.leg);
+    return fmin(running->newest_candidate, budget + 1) / (budget + 2);
+}
+
 static void draw(const crew *self)
 {
-    kb_buffer note = {0};
-    KB_EACH (each, self->jobs)
-        kb_buffer_printf(&note, "%s%s", note.size > 0 ? ", " : "", title_of(each->errand).text);
-    kb_bar_draw(&self->bar, self->done, self->errands.count,
-                self->is_stopping ? "saving" : kb_buffer_text(&note));
-    kb_buffer_free(&note);
+    kb_bar_progress progress = {.done = self->done, .total = self->errands.count};
+    kb_words notes = {0};
+    if (self->is_stopping)
+        KB_PUSH(notes, kb_strdup("saving"));
+    KB_EACH (each, self->jobs) {
+        progress.under_way += share_done(self, each);
+        KB_PUSH(notes, kb_strdup(title_of(each->errand).text));
+    }
+    kb_bar_draw(&self->bar, progress, &notes);
+    kb_words_free(&notes);
 }
 
 int kb_crew_work(const kb_orders *orders, const kb_crew_rules *rules, kb_error *err)

@@ -142,11 +142,6 @@ kb_suite_task *kb_ledger_find(const kb_ledger *ledger, const char *name)
     return NULL;
 }
 
-char *kb_ledger_sessions_folder(const kb_ledger *ledger, kb_leg leg)
-{
-    return kb_path_join(ledger->folder, legs[leg].folder);
-}
-
 char *kb_ledger_session_path(const kb_ledger *ledger, const kb_suite_task *task, kb_leg leg)
 {
     return kb_format("%s/%s/%s", ledger->folder, legs[leg].folder,

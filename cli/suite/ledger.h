@@ -47,7 +47,6 @@ void kb_ledger_free(kb_ledger *ledger);
 kb_suite_task *kb_ledger_find(const kb_ledger *ledger, const char *name); /* NULL if absent. */
 
 /* The caller frees each. */
-char *kb_ledger_sessions_folder(const kb_ledger *ledger, kb_leg leg);
 char *kb_ledger_session_path(const kb_ledger *ledger, const kb_suite_task *task, kb_leg leg);
 char *kb_ledger_log_path(const kb_ledger *ledger, const kb_suite_task *task);
 

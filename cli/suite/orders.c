@@ -5,7 +5,9 @@
 
 #include "cli/options.h"
 #include "cli/search.h"
+#include "cli/suite/replies.h"
 #include "cli/trust.h"
+#include "core/engine/engine.h"
 #include "core/options.h"
 #include "core/util/file.h"
 #include "llm/llm.h"
@@ -43,21 +45,42 @@ static void reopen(kb_ledger *ledger, kb_leg leg)
     }
 }
 
-static bool has_begun(const kb_ledger *ledger)
+/* Fails if there is none, or it cannot be read. Close *out even then. */
+static int read_search(kb_saved *out, const kb_ledger *ledger, const kb_suite_task *task)
 {
-    char *path = kb_ledger_sessions_folder(ledger, KB_LEG_SEARCH);
-    bool exists = kb_path_exists(path);
+    char *path = kb_ledger_session_path(ledger, task, KB_LEG_SEARCH);
+    kb_error ignored; /* Running the task will say what is wrong. */
+    int status = kb_saved_read(out, path, &ignored);
     free(path);
-    return exists;
+    return status;
+}
+
+/* The ledger does not know a value that came from a default, a preset or config.ini, so the first
+ * search that has begun is asked. */
+static int check_unchanged(const kb_ledger *ledger, const kb_option *option, const char *value,
+                           kb_error *err)
+{
+    int status = KB_OK;
+    bool has_begun = false;
+    for (size_t i = 0; !has_begun && i < ledger->tasks.count; i++) {
+        kb_saved saved;
+        has_begun = read_search(&saved, ledger, &ledger->tasks.items[i]) == KB_OK;
+        const char *held =
+            has_begun ? kb_settings_find(&saved.state->settings, option->name) : NULL;
+        if (held && strcmp(held, value) != 0)
+            status = kb_fail(err, KB_EINPUT, "--%s is %s in this suite, and cannot change",
+                             option->name, held);
+        kb_saved_close(&saved);
+    }
+    return status;
 }
 
 static int record(kb_ledger *ledger, const kb_option *option, const char *value, kb_error *err)
 {
     const char *before = kb_settings_find(&ledger->options, option->name);
     bool changes = !before || strcmp(before, value) != 0;
-    if (changes && before && option->fixed && has_begun(ledger))
-        return kb_fail(err, KB_EINPUT, "--%s is %s in this suite, and cannot change", option->name,
-                       before);
+    if (changes && option->fixed && check_unchanged(ledger, option, value, err) != KB_OK)
+        return KB_EINPUT;
     if (changes && is_limit(option))
         reopen(ledger, KB_LEG_SEARCH);
     if (changes && option == &kb_option_tune_start)
@@ -108,42 +131,59 @@ void kb_orders_free(kb_orders *orders)
     kb_settings_free(&orders->settings);
 }
 
-static bool has_new_reply(const kb_orders *orders, const kb_state *state)
+bool kb_orders_have_model(const kb_orders *orders)
 {
-    bool found = false;
-    KB_EACH (step, state->steps) {
-        for (int32_t i = 0; !found && !step->closed && i < step->sample_count; i++) {
-            char *name = kb_state_request_name(state, step->id, i);
-            found = !step->samples[i].answered && !kb_model_still_waits(&orders->settings, name);
-            free(name);
-        }
-    }
-    return found;
+    return strcmp(kb_setting_string(&orders->settings, &kb_option_model), "none") != 0;
+}
+
+/* The caller frees them. */
+static kb_words awaited_by(const kb_orders *orders, const kb_suite_task *task)
+{
+    kb_saved saved;
+    bool is_read = read_search(&saved, orders->ledger, task) == KB_OK;
+    kb_words names = is_read ? kb_replies_awaited(saved.state) : (kb_words){0};
+    kb_saved_close(&saved);
+    return names;
+}
+
+/* With no model, it would end with its steps open, and never be looked at again. */
+static bool lacks_its_model(const kb_orders *orders, const kb_suite_task *task)
+{
+    if (kb_orders_have_model(orders))
+        return false;
+    kb_words names = awaited_by(orders, task);
+    bool lacks = names.count > 0;
+    kb_words_free(&names);
+    return lacks;
 }
 
 static bool may_have_replies(const kb_orders *orders, const kb_suite_task *task)
 {
-    if (kb_setting_real(&orders->settings, &kb_option_wait) > 0)
-        return true;
-    char *path = kb_ledger_session_path(orders->ledger, task, KB_LEG_SEARCH);
-    kb_saved saved;
-    kb_error ignored; /* Resuming it will say what is wrong. */
-    bool may = kb_saved_read(&saved, path, &ignored) != KB_OK || has_new_reply(orders, saved.state);
-    kb_saved_close(&saved);
-    free(path);
+    kb_words names = awaited_by(orders, task);
+    bool may = names.count == 0 || kb_setting_real(&orders->settings, &kb_option_wait) > 0;
+    KB_EACH (name, names)
+        may = may || !kb_model_still_waits(&orders->settings, *name);
+    kb_words_free(&names);
     return may;
 }
 
 bool kb_orders_is_due(const kb_orders *orders, const kb_suite_task *task, kb_leg leg)
 {
-    bool has_model = strcmp(kb_setting_string(&orders->settings, &kb_option_model), "none") != 0;
-    bool wants_tuning =
-        has_model && kb_setting_integer(&orders->settings, &kb_option_tune_start) > 0;
-    if (leg == KB_LEG_TUNING && !wants_tuning)
+    if (task->stages[leg] == KB_STAGE_FINISHED)
         return false;
-    if (task->stages[leg] == KB_STAGE_WAITING)
-        return may_have_replies(orders, task);
-    return task->stages[leg] != KB_STAGE_FINISHED;
+    if (leg == KB_LEG_TUNING)
+        return kb_orders_have_model(orders) &&
+               kb_setting_integer(&orders->settings, &kb_option_tune_start) > 0;
+    if (lacks_its_model(orders, task))
+        return false;
+    return task->stages[leg] != KB_STAGE_WAITING || may_have_replies(orders, task);
+}
+
+int32_t kb_orders_budget(const kb_orders *orders, kb_leg leg)
+{
+    if (leg == KB_LEG_TUNING)
+        return (int32_t)kb_setting_integer(&orders->settings, &kb_option_tune_start);
+    return kb_engine_budget(NULL, &orders->settings, &orders->passed);
 }
 
 static void add_option(kb_words *out, const kb_option *option, const char *value)

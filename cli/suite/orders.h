@@ -20,6 +20,9 @@ int kb_orders_make(kb_orders *out, kb_ledger *ledger, const kb_invocation *invoc
                    kb_error *err);
 void kb_orders_free(kb_orders *orders);
 
+bool kb_orders_have_model(const kb_orders *orders);
+int32_t kb_orders_budget(const kb_orders *orders, kb_leg leg); /* Of each task, in all. */
+
 /* Whether running it could change anything. It opens no device. */
 bool kb_orders_is_due(const kb_orders *orders, const kb_suite_task *task, kb_leg leg);
 

@@ -5,6 +5,7 @@
 
 #include "cli/print.h"
 #include "cli/saved.h"
+#include "cli/suite/replies.h"
 #include "core/util/file.h"
 
 enum {
@@ -66,16 +67,6 @@ static void add_vendor(cJSON *row, const kb_saved *saved)
     cJSON_Delete(details);
 }
 
-static int32_t count_unanswered(const kb_state *state)
-{
-    int32_t count = 0;
-    KB_EACH (step, state->steps) {
-        for (int32_t i = 0; !step->closed && i < step->sample_count; i++)
-            count += step->kind != KB_STEP_TUNE && !step->samples[i].answered;
-    }
-    return count;
-}
-
 static void add_search(cJSON *row, const kb_saved *saved)
 {
     const kb_state *state = saved->state;
@@ -85,8 +76,7 @@ static void add_search(cJSON *row, const kb_saved *saved)
     kb_json_add_string(row, "device", device->name);
     cJSON_AddBoolToObject(row, "is_cpu", kb_device_is_cpu(device));
     kb_json_add_integer(row, "candidates", state->made);
-    kb_json_add_integer(row, "replies", state->replies);
-    kb_json_add_integer(row, "unanswered", count_unanswered(state));
+    kb_replies_describe(row, saved);
     kb_json_add_number(row, "seconds", state->elapsed);
     kb_json_add_number(row, "cost", state->cost);
     kb_json_add_id(row, "best", state->best);
@@ -165,6 +155,7 @@ static void add_shares(cJSON *summary, const cJSON *rows, const char *figure, bo
     int count = counts_all ? cJSON_GetArraySize(rows) : known;
     cJSON *shares = cJSON_AddObjectToObject(summary, figure);
     kb_json_add_integer(shares, "tasks", count);
+    kb_json_add_integer(shares, "measured", known);
     kb_json_add_number(shares, "above_1x", count > 0 ? (double)above_one / count : NAN);
     kb_json_add_number(shares, "above_2x", count > 0 ? (double)above_two / count : NAN);
     kb_json_add_number(shares, "geometric_mean", known > 0 ? exp(logarithms / known) : NAN);

@@ -89,16 +89,18 @@ static int count_at(const kb_ledger *ledger, kb_stage stage)
 static void say_what_is_left(const kb_orders *orders)
 {
     const kb_ledger *ledger = orders->ledger;
-    int waiting = count_at(ledger, KB_STAGE_WAITING);
-    bool has_more = waiting > 0;
+    bool has_more = false;
     KB_EACH (task, ledger->tasks)
-        has_more = has_more || kb_orders_is_due(orders, task, KB_LEG_SEARCH) ||
+        has_more = has_more || task->stages[KB_LEG_SEARCH] != KB_STAGE_FINISHED ||
                    kb_orders_is_due(orders, task, KB_LEG_TUNING);
-    if (waiting > 0)
+    bool is_waiting = count_at(ledger, KB_STAGE_WAITING) > 0;
+    if (is_waiting && kb_orders_have_model(orders))
         kb_print(stderr,
-                 "%d of the tasks wait for %s: answer each NAME.prompt.md by saving the reply "
-                 "beside it as NAME.reply.md\n",
-                 waiting, kb_setting_string(&orders->settings, &kb_option_model));
+                 "waiting for %s: answer each NAME.prompt.md by saving the reply beside it as "
+                 "NAME.reply.md\n",
+                 kb_setting_string(&orders->settings, &kb_option_model));
+    else if (is_waiting)
+        kb_print(stderr, "a task that waits for replies goes on only with a --model\n");
     kb_print(stderr, "%s: kbench-tui %s %s\n", has_more ? "go on with" : "to see this again",
              has_more ? "suite" : "show", ledger->folder);
 }

@@ -10,6 +10,7 @@
 
 enum {
     TIME_WIDTH = 8,
+    MOST_NAMED_REQUESTS = 4,
 };
 
 typedef enum {
@@ -89,6 +90,10 @@ static void print_summary(const cJSON *summary, const layout *table)
     print_summary_line(summary, "above 1x", "above_1x", SHARE, table);
     print_summary_line(summary, "above 2x", "above_2x", SHARE, table);
     print_summary_line(summary, MEAN_TITLE, "geometric_mean", SPEEDUP, table);
+    const cJSON *over_start = kb_json_get(summary, "over_start");
+    int measured = (int)kb_json_integer(over_start, "measured");
+    if (measured > 0 && measured < kb_json_integer(over_start, "tasks"))
+        kb_print(stdout, "the means cover only the tasks with a result: %d\n", measured);
 }
 
 static bool is_first_on_its_device(const cJSON *row, const cJSON *rows)
@@ -120,10 +125,30 @@ static void print_troubles(const cJSON *rows)
         const char *vendor = kb_json_string(row, "vendor_error");
         if (*kb_json_string(row, "error"))
             kb_print(stdout, "%s: %s\n", task, kb_json_string(row, "error"));
+        if (*kb_json_string(row, "last_rejection"))
+            kb_print(stdout, "%s: %d of its replies failed; the last: %s\n", task,
+                     (int)kb_json_integer(row, "rejected_replies"),
+                     kb_json_string(row, "last_rejection"));
         if (*vendor && !kb_json_bool(row, "is_cpu"))
             kb_print(stdout, "%s has no vendor's time: %.*s\n", task, (int)strcspn(vendor, "\n"),
                      vendor);
     }
+}
+
+static void print_awaited(const cJSON *rows)
+{
+    int count = 0;
+    const cJSON *row;
+    cJSON_ArrayForEach (row, rows) {
+        const cJSON *names = kb_json_get(row, "awaited");
+        const cJSON *name;
+        cJSON_ArrayForEach (name, names) {
+            if (count++ < MOST_NAMED_REQUESTS)
+                kb_print(stdout, "no reply yet, or an empty one: %s\n", name->valuestring);
+        }
+    }
+    if (count > MOST_NAMED_REQUESTS)
+        kb_print(stdout, "and %d more\n", count - MOST_NAMED_REQUESTS);
 }
 
 static void show_figures_of(layout *table, const cJSON *row)
@@ -163,4 +188,5 @@ void kb_suite_print_table(const cJSON *results)
         print_row(row, &table);
     print_summary(kb_json_get(results, "summary"), &table);
     print_troubles(rows);
+    print_awaited(rows);
 }

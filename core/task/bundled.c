@@ -95,6 +95,11 @@ const kb_listing *kb_catalogue_find(const kb_catalogue *catalogue, kb_span name)
     return NULL;
 }
 
+const char *kb_listing_group(const kb_listing *listing)
+{
+    return *listing->group ? listing->group : "other";
+}
+
 void kb_listing_add_names(kb_words *names, const kb_listing *listing, bool is_large)
 {
     const char *end = is_large ? ":large" : "";

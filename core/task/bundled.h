@@ -26,6 +26,8 @@ void kb_catalogue_free(kb_catalogue *catalogue);
 
 const kb_listing *kb_catalogue_find(const kb_catalogue *catalogue, kb_span name); /* Or alias. */
 
+const char *kb_listing_group(const kb_listing *listing); /* "other" if it names none. */
+
 /* Adds the task's name in each of its types, as "softmax" and "softmax:bf16". */
 void kb_listing_add_names(kb_words *names, const kb_listing *listing, bool is_large);
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import unittest
@@ -26,6 +27,10 @@ class SuiteTest(support.TestCase):
 
     def logs(self, folder):
         return {path.name: path.read_text() for path in Path(folder, "logs").iterdir()}
+
+    def answer(self, folder, task, kernel):
+        (prompt,) = Path(folder, "mail").glob(f"{task}-*.prompt.md")
+        self.write(str(prompt).replace(".prompt.", ".reply."), f"```cuda\n{kernel}```\n")
 
     def test_a_limit_is_for_the_whole_search_and_finished_tasks_are_left_alone(self):
         command = ("one", "two", "--session", "s", "--budget", 1, "--jobs", 2)
@@ -56,19 +61,15 @@ class SuiteTest(support.TestCase):
         shutil.rmtree(self.home)
         self.assertIn("approve", self.kbench("suite", "moved", status=2).stderr)
 
-        def answer(task):
-            (prompt,) = Path("moved/mail").glob(f"{task}-*.prompt.md")
-            kernel = support.tiny_kernel(note="A reply.")
-            self.write(str(prompt).replace(".prompt.", ".reply."), f"```cuda\n{kernel}```\n")
-
-        answer("one")
+        kernel = support.tiny_kernel(note="A reply.")
+        self.answer("moved", "one", kernel)
         untouched = self.logs("moved")["two.log"]
         results = self.suite("moved", "--model", "folder:moved/mail")
         self.assertEqual(self.column(results, "stage"), ["finished", "waiting"])
         self.assertEqual(self.logs("moved")["two.log"], untouched)
         self.assertEqual(results["summary"]["over_tuned"]["tasks"], 0)
 
-        answer("two")
+        self.answer("moved", "two", kernel)
         results = self.suite("moved", "--tune-start", 1, "--jobs", 2)
         self.assertEqual(self.column(results, "replies"), [1, 1])
         for row in results["tasks"]:
@@ -76,12 +77,47 @@ class SuiteTest(support.TestCase):
         self.assertEqual(self.kbench_json("show", "moved/tuned/one")["spent"], 1)
         self.assertRegex(self.kbench("show", "moved").stdout, r"score +vs tuned +replies\n")
 
+    def test_a_waiting_task_outlasts_a_run_with_no_model_and_the_table_says_what_replies_did(self):
+        model = ("--model", "folder:s/mail", "--tune-start", 0)
+        self.suite("one", "two", "--session", "s", *model, *SHAPE)
+        self.assertEqual(self.column(self.suite("s", "--model", "none"), "stage"), ["waiting"] * 2)
+
+        self.answer("s", "one", support.tiny_kernel("y[i] = 7;"))
+        results = self.suite("s", *model)
+        self.assertEqual(self.column(results, "rejected_replies"), [1, 0])
+        table = self.kbench("show", "s").stdout
+        self.assertRegex(table, r"one: 1 of its replies failed; the last: wrong: .* got 7")
+        self.assertRegex(table, r"no reply yet, or an empty one: two-\w+-0001-1\n")
+        self.assertRegex(self.logs("s")["one.log"], r"#2 .* wrong: .* got 7")
+
+    def test_what_its_searches_cannot_change_is_refused_though_it_was_a_default(self):
+        self.suite("one", "--session", "s", "--budget", 0)
+        ledger = Path("s/suite.json").read_text()
+        refusal = self.kbench("suite", "s", "--strategy", "tune", status=2).stderr
+        self.assertIn("--strategy is chains in this suite", refusal)
+        self.assertEqual(Path("s/suite.json").read_text(), ledger)
+        results = self.suite("s", "--strategy", "chains", "--budget", 1)
+        self.assertEqual(self.column(results, "candidates"), [1])
+
+    def test_the_bar_moves_within_a_task_and_names_whole_ones(self):
+        os.mkfifo("gate")
+        names = [letter * 24 for letter in "abc"]
+        for name in names:
+            self.write_task(name)
+        model = ("--model", "exec:cat gate", "--tune-start", 0)
+        terminal = self.terminal("suite", *names, "--jobs", 3, "--device", "cpu", *model, *SHAPE)
+        terminal.resize(80, 24)
+        terminal.wait_for(lambda screen: re.search(rf"\[#+\.+\] 0/3 .* {names[0]}, \+2\n", screen))
+        terminal.send_keys("C-c")
+        self.assertEqual(terminal.wait_for_exit(), 0)
+
     def test_a_task_that_fails_counts_as_a_loss_and_is_tried_again(self):
         self.write("one/reference.cu", support.tiny_kernel("no such thing;"))
         results = self.suite("one", "two", "--session", "s", "--budget", 0, status=1)
         self.assertEqual(self.column(results, "stage"), ["failed", "finished"])
         self.assertIn("reference", results["tasks"][0]["error"])
         self.assertEqual(results["summary"]["over_start"]["tasks"], 2)
+        self.assertIn("only the tasks with a result: 1\n", self.kbench("show", "s").stdout)
         self.write_task("one")
         self.assertEqual(self.column(self.suite("s"), "error"), [None, None])
 
@@ -95,6 +131,7 @@ class SuiteTest(support.TestCase):
         _, errors = process.communicate(timeout=support.PATIENCE)
         self.assertEqual(process.returncode, 0, errors)
         self.assertIn("go on with: kbench-tui suite s", errors)
+        self.assertRegex(errors, r"(?m)^one: stopped")
         self.assertEqual(self.column(self.kbench_json("show", "s"), "stage"), ["pending"] * 2)
 
     def test_a_word_stands_for_a_group(self):
@@ -102,6 +139,8 @@ class SuiteTest(support.TestCase):
         names = self.column(self.suite(*words, "--session", "s"), "task")
         self.assertEqual(len(names), 8 + 3)
         self.assertLessEqual({"spmm_ell:bf16", "icon_fusion"}, set(names))
+        others = self.suite("other", *words[-2:], "--session", "t")
+        self.assertIn("gelu_1m", self.column(others, "task"))
 
     def test_bad_input_is_refused_before_anything_runs(self):
         self.write_task("other/one")
