@@ -13,6 +13,7 @@
 #include "cli/summary.h"
 #include "cli/trust.h"
 #include "cli/usher.h"
+#include "core/kernel/python_form.h"
 #include "core/options.h"
 #include "core/search/strategy.h"
 #include "core/util/file.h"
@@ -91,12 +92,24 @@ void kb_search_make_portable(kb_settings *settings)
     }
 }
 
+/* The screen comes up only once the device has taken the task, which may be seconds from now. */
+static void say_what_is_awaited(const kb_task *task)
+{
+    bool has_python = kb_source_is_python(task->start.text) ||
+                      kb_source_is_python(task->reference.text) ||
+                      kb_source_is_python(task->verify.text);
+    kb_print(stderr, "opening the device%s and checking the task %s...\n",
+             has_python ? ", loading PyTorch" : "", task->name);
+}
+
 int kb_search_equip(kb_search *search, bool now, kb_error *err)
 {
     kb_search_make_portable(&search->settings);
     int status = kb_model_open(&search->model, &search->settings, search->inbox, err);
     if (status != KB_OK || !now)
         return status;
+    if (search->on_screen)
+        say_what_is_awaited(search->saved.task);
     return kb_open_device_aloud(&search->evaluator, search->saved.task, &search->settings,
                                 search->inbox, err);
 }
