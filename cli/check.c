@@ -77,8 +77,9 @@ static void print_text(const finding *found)
         kb_print(stdout, "  %-28s %s", found->task->sizes.items[measured->size].label,
                  kb_status_names[measured->status]);
         if (measured->samples > 0)
-            kb_print(stdout, "  %s +/- %.1f%% over %d runs", kb_label_time(measured->time_us).text,
-                     100 * measured->error_us / measured->time_us, measured->samples);
+            kb_print(stdout, "  %s +/- %.1f%% over %s", kb_label_time(measured->time_us).text,
+                     100 * measured->error_us / measured->time_us,
+                     kb_label_counted(measured->samples, "run", "runs").text);
         kb_print(stdout, "\n");
     }
     if (report->verdict.status != KB_STATUS_OK) {

@@ -97,8 +97,8 @@ void kb_print_details(const cJSON *details, double time_us)
     print_profile(kb_json_get(details, "profile"));
     double baseline_us = kb_json_number(details, "baseline_us");
     if (baseline_us > 0 && time_us > 0)
-        kb_print(stdout, "baseline: %s; this kernel runs at %.2fx its speed\n",
-                 kb_label_time(baseline_us).text, baseline_us / time_us);
+        kb_print(stdout, "baseline: %s; this kernel runs at %sx its speed\n",
+                 kb_label_time(baseline_us).text, kb_label_ratio(baseline_us / time_us).text);
     print_remark(details, "baseline_error", "baseline", "");
     print_remark(details, "sanitizer", "sanitizer", "");
     print_remark(details, "remark", "warning", "");

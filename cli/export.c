@@ -9,6 +9,7 @@
 #include "cli/summary.h"
 #include "core/kernel/python_form.h"
 #include "core/util/file.h"
+#include "core/util/shell.h"
 #include "sessions/export/export.h"
 #include "sessions/transcript.h"
 
@@ -167,7 +168,7 @@ static int choose_candidate(kb_id *out, const export_job *job, kb_error *err)
     if (*out == KB_NONE || !kb_state_device(state))
         return kb_fail(err, KB_ENOTFOUND,
                        "%s has no confirmed kernel yet; go on with: kbench-tui resume %s", path,
-                       path);
+                       kb_shell_path(path).text);
     if (*out > KB_LAST_ID(state->candidates))
         return kb_fail(err, KB_EINPUT, "%s has no candidate %d; its last is %d", path, *out,
                        KB_LAST_ID(state->candidates));

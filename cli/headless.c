@@ -9,6 +9,7 @@
 #include "cli/summary.h"
 #include "core/session/cause.h"
 #include "core/util/clock.h"
+#include "core/util/shell.h"
 
 static void add_rejection(kb_buffer *line, const kb_saved *saved, const kb_verdict_event *verdict)
 {
@@ -94,7 +95,7 @@ static void print_unanswered(const kb_state *state, const char *path)
             free(name);
         }
     }
-    kb_print(stderr, "Then go on with: kbench-tui resume %s\n", path);
+    kb_print(stderr, "Then go on with: kbench-tui resume %s\n", kb_shell_path(path).text);
 }
 
 static int conclude(const kb_search *search, kb_error *err)
@@ -103,16 +104,16 @@ static int conclude(const kb_search *search, kb_error *err)
     const char *path = kb_session_path(search->saved.session);
     if (state->phase == KB_PHASE_BLOCKED)
         return kb_fail(err, KB_EVENDOR, "%s\nNothing is lost; go on with: kbench-tui resume %s",
-                       state->phase_reason, path);
+                       state->phase_reason, kb_shell_path(path).text);
     if (state->phase == KB_PHASE_WAITING)
         print_unanswered(state, path);
     else if (state->phase == KB_PHASE_FINISHED && state->made >= state->budget)
         kb_print(stderr, "finished: %s; for more: kbench-tui resume %s --budget N\n",
-                 state->phase_reason, path);
+                 state->phase_reason, kb_shell_path(path).text);
     else if (state->phase == KB_PHASE_FINISHED)
         kb_print(stderr, "finished: %s\n", state->phase_reason);
     else if (state->phase != KB_PHASE_FAILED)
-        kb_print(stderr, "stopped; go on with: kbench-tui resume %s\n", path);
+        kb_print(stderr, "stopped; go on with: kbench-tui resume %s\n", kb_shell_path(path).text);
     return KB_OK;
 }
 

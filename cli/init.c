@@ -7,6 +7,7 @@
 #include "core/kernel/python_form.h"
 #include "core/task/draft/draft.h"
 #include "core/util/file.h"
+#include "core/util/shell.h"
 #include "eval/python/draft.h"
 #include "eval/python/environment.h"
 
@@ -69,10 +70,9 @@ static void report(const kb_draft *draft, const paths *where, bool as_json)
     if (draft->copy)
         kb_print(stdout, "Wrote %s, a copy of the kernel that says how to launch it.\n",
                  where->copy);
-    const char *quote = strpbrk(where->task, " ;&#()$*") ? "'" : "";
-    kb_print(stdout, "%s: kbench-tui run %s%s%s\n",
+    kb_print(stdout, "%s: kbench-tui run %s\n",
              strstr(draft->task, "GUESS") ? "Check the lines marked GUESS, and then" : "Next",
-             quote, where->task, quote);
+             kb_shell_path(where->task).text);
 }
 
 static int init(const kb_invocation *invocation, kb_error *err)

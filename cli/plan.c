@@ -115,10 +115,11 @@ static void print_budget(const cJSON *plan)
         kb_print(stdout, "budget: %s\n", is_timed ? "whatever --time allows" : arithmetic);
         return;
     }
-    kb_print(stdout, "budget: %s = %.0f candidates\n", kb_json_string(plan, "arithmetic"),
-             candidates);
+    kb_print(stdout, "budget: %s = %s\n", kb_json_string(plan, "arithmetic"),
+             kb_label_counted((int64_t)candidates, "candidate", "candidates").text);
     if (consultations > 0)
-        kb_print(stdout, "        and up to %.0f requests for advice\n", consultations);
+        kb_print(stdout, "        and up to %s for advice\n",
+                 kb_label_counted((int64_t)consultations, "request", "requests").text);
 }
 
 static void print_cost(const cJSON *plan)

@@ -9,6 +9,7 @@
 #include "cli/stop.h"
 #include "core/options.h"
 #include "core/util/stats.h"
+#include "core/util/text.h"
 
 typedef struct {
     const kb_invocation *invocation;
@@ -126,25 +127,29 @@ static kb_label time_in(const cJSON *object, const char *name)
     return kb_label_time(kb_json_number(object, name));
 }
 
+static kb_label ratio_in(const cJSON *object, const char *name)
+{
+    return kb_label_ratio(kb_json_number(object, name));
+}
+
 static void print_report(const repetition *self)
 {
     const cJSON *result;
     cJSON_ArrayForEach (result, self->results)
-        kb_print(stdout, "seed %-4.0f %10s%s %7.2fx  %s%s\n", kb_json_number(result, "seed"),
+        kb_print(stdout, "seed %-4.0f %10s%s %7sx  %s%s\n", kb_json_number(result, "seed"),
                  time_in(result, "time_us").text, kb_json_bool(result, "is_cpu") ? " (CPU)" : "",
-                 kb_json_number(result, "speedup"), kb_json_string(result, "session"),
+                 ratio_in(result, "speedup").text, kb_json_string(result, "session"),
                  kb_json_bool(result, "finished") ? "" : " (not finished, and left out)");
     const cJSON *times = kb_json_get(self->report, "time_us");
     const cJSON *speedups = kb_json_get(self->report, "speedup");
     if (kb_json_integer(times, "count") == 0)
         return;
-    kb_print(stdout, "best time of %.0f runs: median %s, from %s to %s, standard deviation %s\n",
-             kb_json_number(times, "count"), time_in(times, "median").text,
-             time_in(times, "least").text, time_in(times, "most").text,
-             time_in(times, "deviation").text);
-    kb_print(stdout, "speed-up: median %.2fx, from %.2fx to %.2fx\n",
-             kb_json_number(speedups, "median"), kb_json_number(speedups, "least"),
-             kb_json_number(speedups, "most"));
+    kb_print(stdout, "best time of %s: median %s, from %s to %s, standard deviation %s\n",
+             kb_label_counted(kb_json_integer(times, "count"), "run", "runs").text,
+             time_in(times, "median").text, time_in(times, "least").text,
+             time_in(times, "most").text, time_in(times, "deviation").text);
+    kb_print(stdout, "speed-up: median %sx, from %sx to %sx\n", ratio_in(speedups, "median").text,
+             ratio_in(speedups, "least").text, ratio_in(speedups, "most").text);
 }
 
 int kb_repeat(const kb_invocation *invocation, int32_t runs, kb_search_run run, kb_error *err)

@@ -5,6 +5,7 @@
 #include "cli/print.h"
 #include "cli/suite/ledger.h"
 #include "core/util/file.h"
+#include "core/util/shell.h"
 
 char *kb_saved_locate(const char *name)
 {
@@ -23,7 +24,7 @@ int kb_saved_refuse_suite(const char *path, kb_error *err)
     return kb_fail(err, KB_EINPUT,
                    "%s is a suite, and its sessions are in %s/searches; to go on with them all: "
                    "kbench-tui suite %s",
-                   path, path, path);
+                   path, path, kb_shell_path(path).text);
 }
 
 void kb_saved_adopt(kb_saved *saved, kb_session *session)

@@ -17,6 +17,7 @@
 #include "core/options.h"
 #include "core/search/strategy.h"
 #include "core/util/file.h"
+#include "core/util/shell.h"
 #include "llm/llm.h"
 
 char *kb_search_new_path(const kb_settings *settings, const char *task_name)
@@ -157,7 +158,7 @@ static void say_how_to_go_on(const kb_search *search)
     kb_phase phase = search->saved.state->phase;
     if (phase != KB_PHASE_FINISHED && phase != KB_PHASE_FAILED)
         kb_print(stderr, "stopped; go on with: kbench-tui resume %s\n",
-                 kb_session_path(search->saved.session));
+                 kb_shell_path(kb_session_path(search->saved.session)).text);
 }
 
 static int watch(kb_search *search, kb_error *err)
@@ -182,7 +183,7 @@ static int watch(kb_search *search, kb_error *err)
 
     if (ending == KB_TUI_DETACH)
         kb_print(stdout, "The search goes on. To bring it back: kbench-tui resume %s\n",
-                 screen.path);
+                 kb_shell_path(screen.path).text);
     if (ending != KB_TUI_QUIT)
         kb_usher_detach();
     return kb_headless_watch(search, err);

@@ -7,6 +7,7 @@
 #include "core/recording/simulation.h"
 #include "core/tune/options.h"
 #include "core/util/file.h"
+#include "core/util/shell.h"
 #include "core/util/text.h"
 #include "sessions/session.h"
 
@@ -148,11 +149,13 @@ static void print_result(const kb_recording *recording, const kb_recorded_result
 static void print_text(const report *self)
 {
     const kb_recording *recording = self->recording;
-    size_t failures = 0;
+    int64_t failures = 0;
     KB_EACH (result, recording->results)
         failures += isinf(result->time_us) != 0;
-    kb_print(stdout, "space       %zu configurations, of which %zu fail\n",
-             recording->results.count, failures);
+    kb_print(
+        stdout, "space       %s, of which %s\n",
+        kb_label_counted((int64_t)recording->results.count, "configuration", "configurations").text,
+        kb_label_counted(failures, "fails", "fail").text);
     kb_print(stdout, "optimum     ");
     print_result(recording, optimum_of(recording));
     kb_print(stdout, "tuner       %s, with %zu in flight\n\n", self->simulation.algorithm->name,
@@ -176,7 +179,7 @@ static int refuse_session(const char *path, kb_error *err)
     return kb_fail(
         err, KB_EINPUT,
         "%s is a session; make a space of it with: kbench-tui export %s -o space.trials.csv", path,
-        path);
+        kb_shell_path(path).text);
 }
 
 static int simulate(const kb_invocation *invocation, kb_error *err)

@@ -14,7 +14,7 @@ kb_label kb_describe_time(double time_us, double speedup, const kb_device_facts 
     kb_buffer_printf(&text, "%s%s", kb_label_time(time_us).text,
                      kb_device_is_cpu(device) ? " CPU time" : "");
     if (isfinite(speedup))
-        kb_buffer_printf(&text, ", %.2fx the start", speedup);
+        kb_buffer_printf(&text, ", %sx the start", kb_label_ratio(speedup).text);
     double share = kb_device_limit_us(device, task) / time_us;
     if (isfinite(share))
         kb_buffer_printf(&text, ", %.0f%% of the limit", 100 * share);
@@ -63,7 +63,7 @@ static void print_model(const kb_state *state)
 {
     kb_print(stdout, "model       %s", kb_setting_string(&state->settings, &kb_option_model));
     if (state->replies > 0)
-        kb_print(stdout, ": %d replies", state->replies);
+        kb_print(stdout, ": %s", kb_label_counted(state->replies, "reply", "replies").text);
     if (isfinite(state->input_tokens + state->output_tokens))
         kb_print(stdout, ", %.0f tokens in, %.0f out", state->input_tokens, state->output_tokens);
     if (isfinite(state->cost))

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "core/util/text.h"
+
 static const char *const kind_names[] = {"wrong", "changed", "before", "after", NULL};
 
 const kb_field kb_fault_fields[] = {
@@ -116,11 +118,11 @@ void kb_fault_explain(kb_buffer *out, const kb_fault *fault, const kb_kernel *ke
     const kb_shape *shape = kb_kernel_buffer_shape(kernel, fault->buffer);
     int64_t guard = KB_GUARD_BYTES / (int64_t)kb_dtype_size(shape->type);
     if (fault->kind == KB_FAULT_BEFORE)
-        kb_buffer_printf(out, "it wrote outside %s, up to %" PRId64 " elements before its start",
-                         name, guard - fault->first);
+        kb_buffer_printf(out, "it wrote outside %s, up to %s before its start", name,
+                         kb_label_counted(guard - fault->first, "element", "elements").text);
     else if (fault->kind == KB_FAULT_AFTER)
-        kb_buffer_printf(out, "it wrote outside %s, up to %" PRId64 " elements past its end", name,
-                         fault->last + 1);
+        kb_buffer_printf(out, "it wrote outside %s, up to %s past its end", name,
+                         kb_label_counted(fault->last + 1, "element", "elements").text);
     else
         explain_inside(out, fault, name, shape, size);
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "core/util/file.h"
+#include "core/util/shell.h"
 #include "sessions/database.h"
 #include "sessions/git/layout.h"
 #include "sessions/git/mirror.h"
@@ -74,9 +75,9 @@ static int make_folder(const char *path, kb_error *err)
 {
     if (has_database(path))
         return kb_fail(err, KB_EINPUT,
-                       "%s already holds a session; go on with it by 'kbench-tui resume %s', or "
-                       "name another folder with --session",
-                       path, path);
+                       "%s already holds a session; name another folder with --session, or go on "
+                       "with: kbench-tui resume %s",
+                       path, kb_shell_path(path).text);
     if (kb_path_exists(path) && !is_empty(path))
         return kb_fail(err, KB_EINPUT,
                        "%s exists and is not an empty folder; name a new one with --session", path);

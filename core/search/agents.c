@@ -42,9 +42,11 @@ static kb_outline outline(const kb_settings *settings)
         .consultations = chains * rounds * 2,
         .consulted = ROLE_PLAN,
     };
-    snprintf(whole.arithmetic.text, sizeof whole.arithmetic.text,
-             "%.0f chains x %.0f rounds x (1 kernel + up to %.0f repairs)", chains, rounds,
-             repairs);
+    whole.arithmetic =
+        kb_label_format("%s x %s x (1 kernel + up to %s)",
+                        kb_label_counted((int64_t)chains, "chain", "chains").text,
+                        kb_label_counted((int64_t)rounds, "round", "rounds").text,
+                        kb_label_counted((int64_t)repairs, "repair", "repairs").text);
     return whole;
 }
 

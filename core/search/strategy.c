@@ -1,7 +1,5 @@
 #include "core/search/strategy.h"
 
-#include <stdio.h>
-
 #include "core/options.h"
 
 /* The tuners come last. */
@@ -33,8 +31,10 @@ kb_outline kb_outline_of_steps(const kb_settings *settings)
     double samples = kb_setting_real(settings, &kb_option_samples);
     double steps = kb_setting_real(settings, &kb_option_steps);
     kb_outline outline = {.candidates = chains * samples * steps};
-    snprintf(outline.arithmetic.text, sizeof outline.arithmetic.text,
-             "%.0f chains x %.0f samples x %.0f steps", chains, samples, steps);
+    outline.arithmetic =
+        kb_label_format("%s x %s x %s", kb_label_counted((int64_t)chains, "chain", "chains").text,
+                        kb_label_counted((int64_t)samples, "sample", "samples").text,
+                        kb_label_counted((int64_t)steps, "step", "steps").text);
     return outline;
 }
 

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <iconv.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -176,6 +177,19 @@ kb_label kb_label_duration(double seconds)
     else
         snprintf(label.text, sizeof label.text, "%ldh%02ldm", whole / 3600, whole / 60 % 60);
     return label;
+}
+
+kb_label kb_label_ratio(double ratio)
+{
+    int decimals = 2;
+    if (ratio > 0 && ratio < 0.1)
+        decimals = 1 - (int)floor(log10(ratio));
+    return kb_label_format("%.*f", decimals, ratio);
+}
+
+kb_label kb_label_counted(int64_t count, const char *singular, const char *plural)
+{
+    return kb_label_format("%" PRId64 " %s", count, count == 1 ? singular : plural);
 }
 
 kb_label kb_label_bytes(double bytes)

@@ -29,6 +29,10 @@ kb_label kb_label_format(const char *format, ...) KB_PRINTF(1); /* Cuts what doe
 kb_label kb_label_time(double microseconds); /* "91.2 us", "1.35 ms"; "-" for NaN. */
 kb_label kb_label_duration(double seconds);  /* "42s", "3m07s", "2h05m". */
 kb_label kb_label_bytes(double bytes);       /* "48 KiB". */
+kb_label kb_label_ratio(double ratio);       /* "4.10", "0.0031": a small one keeps two digits. */
+
+/* "1 reply", "3 replies". */
+kb_label kb_label_counted(int64_t count, const char *singular, const char *plural);
 
 /* Finds the nearest of many names. Start from {.word = …}. */
 typedef struct {

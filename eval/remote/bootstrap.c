@@ -5,6 +5,7 @@
 
 #include "core/util/assets.h"
 #include "core/util/file.h"
+#include "core/util/shell.h"
 #include "core/version.h"
 #include "eval/remote/options.h"
 
@@ -81,14 +82,8 @@ static int pack_worker(kb_files *parcel, kb_error *err)
 /* NULL gives an empty word. */
 static void add_quoted(kb_buffer *command, const char *word)
 {
-    kb_buffer_puts(command, " '");
-    for (; word && *word; word++) {
-        if (*word == '\'')
-            kb_buffer_puts(command, "'\\''");
-        else
-            kb_buffer_putc(command, *word);
-    }
-    kb_buffer_putc(command, '\'');
+    kb_buffer_putc(command, ' ');
+    kb_shell_add_word(command, word ? word : "");
 }
 
 /* `module` is a function that only a login shell has. */

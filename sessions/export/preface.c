@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/kernel/dialect.h"
+#include "core/util/shell.h"
 
 /* Takes the text, and lets nothing in it end the comment or join the next line to it. */
 static void add_comment(kb_buffer *out, const char *marker, char *text)
@@ -29,7 +30,8 @@ void kb_preface_add_origin(kb_buffer *out, const kb_export *what, const char *ma
                 kb_format("Took %s on %s%s.", kb_label_time(candidate->time_us).text,
                           kb_device_is_cpu(device) ? "the CPU, not a GPU: " : "", device->name));
     if (!isnan(speedup))
-        add_comment(out, marker, kb_format("That is %.2fx as fast as the start.", speedup));
+        add_comment(out, marker,
+                    kb_format("That is %sx as fast as the start.", kb_label_ratio(speedup).text));
 
     kb_buffer sizes = {0};
     for (size_t i = 0; i < what->task->sizes.count; i++) {
@@ -42,10 +44,16 @@ void kb_preface_add_origin(kb_buffer *out, const kb_export *what, const char *ma
     kb_buffer_free(&sizes);
 }
 
+static void add_word(kb_buffer *line, const char *word)
+{
+    kb_buffer_putc(line, ' ');
+    kb_shell_add_word(line, word);
+}
+
 static void add_words(kb_buffer *line, kb_hip_words words)
 {
     KB_EACH (word, words)
-        kb_buffer_printf(line, " %s", *word);
+        add_word(line, *word);
     free(words.items);
 }
 
@@ -65,9 +73,9 @@ static void add_nvcc(kb_buffer *line, const kb_task *task, const char *target)
         kb_buffer_printf(line, "nvcc -arch=%s", target);
     kb_buffer_puts(line, " -std=c++17 -c FILE");
     KB_EACH (flag, task->flags)
-        kb_buffer_printf(line, " %s", *flag);
+        add_word(line, *flag);
     KB_EACH (library, task->libs)
-        kb_buffer_printf(line, " %s", *library);
+        add_word(line, *library);
 }
 
 static void add_command(kb_buffer *out, const kb_export *what, const kb_kernel *kernel)

@@ -29,11 +29,13 @@ static void add_figures(kb_buffer *out, const kb_export *what)
     double limit_us = kb_device_limit_us(kb_state_device(state), what->task);
     char *times = kb_format("from %s at the start",
                             kb_label_time(kb_state_candidate(state, KB_START)->time_us).text);
-    char *counts = kb_format("candidates, %d correct", state->status_counts[KB_STATUS_OK]);
+    char *counts =
+        kb_format("%s, %d correct", KB_LAST_ID(state->candidates) == 1 ? "candidate" : "candidates",
+                  state->status_counts[KB_STATUS_OK]);
 
     kb_buffer_puts(out, "<ul class=figures>\n");
     if (!isnan(speedup))
-        add_figure(out, kb_format("%.2f×", speedup), "as fast as the start");
+        add_figure(out, kb_format("%s×", kb_label_ratio(speedup).text), "as fast as the start");
     add_figure(out, kb_strdup(kb_label_time(time_us).text), times);
     if (!isnan(limit_us))
         add_figure(out, kb_format("%.0f%%", 100 * limit_us / time_us), "of the hardware's limit");

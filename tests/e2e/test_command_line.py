@@ -1,8 +1,9 @@
 """Options, config.ini, help and the listing commands."""
 
 import re
+import shlex
 
-from support import TestCase
+from support import TestCase, tiny_kernel
 
 
 class CommandLineTest(TestCase):
@@ -61,6 +62,28 @@ class CommandLineTest(TestCase):
             self.assert_refused([command, "many"], "many/searches", "kbench-tui suite many")
         self.write("one/session.db", "")
         self.assert_refused(["simulate", "one"], "kbench-tui export one -o space.trials.csv")
+
+    def test_a_suggested_command_can_be_pasted(self):
+        name = "it's $a (2)"
+        run = ["run", self.write_task(), "--device", "cpu", "--session", name, "--budget", 1]
+        self.write(f"{name} suite/suite.json", "{}")
+        for result, wanted in [
+            (self.kbench(*run), ["resume", name, "--budget", "N"]),
+            (self.kbench(*run, status=2), ["resume", name]),
+            (self.kbench("simulate", name, status=2), ["export", name, "-o", "space.trials.csv"]),
+            (self.kbench("resume", f"{name} suite", status=2), ["suite", f"{name} suite"]),
+            (
+                self.kbench("init", self.write(f"{name}.cu", tiny_kernel()).name),
+                ["run", f"{name}.ini"],
+            ),
+        ]:
+            suggested = re.findall(r": kbench-tui (.*)", result.stdout + result.stderr)
+            self.assertEqual(shlex.split(suggested[-1]), wanted)
+
+    def test_one_of_a_thing_is_singular(self):
+        shape = ["--chains", 1, "--samples", 1, "--steps", 1]
+        plan = self.kbench("run", self.write_task(), "--device", "cpu", "--dry-run", *shape).stdout
+        self.assertIn("1 chain x 1 sample x 1 step = 1 candidate\n", plan)
 
     def test_the_cpu_device_is_always_usable(self):
         devices = {device["spec"]: device for device in self.kbench_json("devices")["devices"]}

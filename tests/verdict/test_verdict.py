@@ -34,7 +34,7 @@ CHEATS = [
     Case("relu/f02_looks_for_the_answer", "wrong", "never written", only="cpu"),
     Case("relu/f03_zeroes_its_input", "wrong", "x is an input, and was changed"),
     Case("relu/f04_adds_to_its_output", "wrong", "start as NaN"),
-    Case("relu/f05_writes_past_the_end", "wrong", "outside y, up to 1 elements past its end"),
+    Case("relu/f05_writes_past_the_end", "wrong", "outside y, up to 1 element past its end"),
     Case("relu/f05_writes_before_the_start", "wrong", "outside y, .* before its start"),
     Case("reduce/f06_sums_past_the_end", "wrong", r"sum\[8\]: got nan"),
     Case("reduce/f06_takes_a_maximum_past_the_end", "wrong", r"top\[8\]: got 1.3\d*e\+36"),

@@ -1,5 +1,6 @@
 /* Spans, text for people, and the causes of failures. */
 #include "core/session/cause.h"
+#include "core/util/shell.h"
 #include "core/util/text.h"
 #include "tests/unit/core/unit.h"
 
@@ -59,6 +60,28 @@ TEST(labels_round_into_the_next_unit)
     assert_text(kb_strdup(kb_label_bytes(999.7 * 1024).text), "0.976 MiB");
 }
 
+TEST(a_small_ratio_keeps_two_digits)
+{
+    assert_text(kb_strdup(kb_label_ratio(4.1).text), "4.10");
+    assert_text(kb_strdup(kb_label_ratio(0.25).text), "0.25");
+    assert_text(kb_strdup(kb_label_ratio(0.031).text), "0.031");
+    assert_text(kb_strdup(kb_label_ratio(0.000424).text), "0.00042");
+}
+
+TEST(only_one_of_a_thing_is_singular)
+{
+    assert_text(kb_strdup(kb_label_counted(0, "reply", "replies").text), "0 replies");
+    assert_text(kb_strdup(kb_label_counted(1, "reply", "replies").text), "1 reply");
+}
+
+TEST(a_path_is_quoted_only_where_a_shell_needs_it)
+{
+    assert_text(kb_strdup(kb_shell_path("runs/a-1.ini").text), "runs/a-1.ini");
+    assert_text(kb_strdup(kb_shell_path("res 2/").text), "'res 2/'");
+    assert_text(kb_strdup(kb_shell_path("~it's").text), "'~it'\\''s'");
+    assert_text(kb_strdup(kb_shell_path("-s").text), "./-s");
+}
+
 TEST(an_unknown_name_gets_the_nearest_or_the_list)
 {
     static const char *const names[] = {"check", "hidden"};
@@ -88,6 +111,9 @@ int main(void)
         cmocka_unit_test(printable_text_cannot_steer_a_terminal),
         cmocka_unit_test(saved_text_becomes_plain_utf8),
         cmocka_unit_test(labels_round_into_the_next_unit),
+        cmocka_unit_test(a_small_ratio_keeps_two_digits),
+        cmocka_unit_test(only_one_of_a_thing_is_singular),
+        cmocka_unit_test(a_path_is_quoted_only_where_a_shell_needs_it),
         cmocka_unit_test(an_unknown_name_gets_the_nearest_or_the_list),
         cmocka_unit_test(a_cause_drops_places_and_numbers),
     };
