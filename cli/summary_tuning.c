@@ -25,7 +25,7 @@ static void print_effects(const kb_digest *digest)
         const kb_effect *effect = &importance->effects[i];
         kb_print(stdout, "%-12s%s: %.0f%%; best at %" PRId64 ", and its values span %.2fx\n",
                  i == 0 ? "matters" : "", digest->study.factors.items[effect->factor].name,
-                 100 * effect->share, effect->best_value, effect->spread);
+                 100 * effect->share, kb_digest_leading_value(digest, effect), effect->spread);
     }
 }
 
@@ -76,7 +76,7 @@ static void add_effects(cJSON *tuning, const kb_digest *digest)
         kb_json_add_string(item, "name", digest->study.factors.items[effect->factor].name);
         kb_json_add_number(item, "share", effect->share);
         kb_json_add_number(item, "spread", effect->spread);
-        kb_json_add_integer(item, "best_value", effect->best_value);
+        kb_json_add_integer(item, "best_value", kb_digest_leading_value(digest, effect));
     }
 }
 

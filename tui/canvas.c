@@ -236,6 +236,20 @@ void kb_pen_fit(kb_pen *pen, kb_role role, const char *text)
     *pen = last;
 }
 
+void kb_pen_fit_words(kb_pen *pen, kb_role role, const char *text)
+{
+    if (kb_pen_try(pen, role, text))
+        return;
+    for (const char *blank = strchr(text, ' '); blank; blank = strchr(text, ' ')) {
+        kb_span word_and_blank = {text, (size_t)(blank - text) + 1};
+        if (kb_text_width(word_and_blank) >= kb_pen_room(pen))
+            break;
+        kb_pen_write(pen, role, word_and_blank);
+        text = blank + 1;
+    }
+    kb_pen_put(pen, role, "…");
+}
+
 void kb_pen_column(kb_pen *pen, kb_role role, int width, const char *text)
 {
     kb_pen cell = *pen;

@@ -48,6 +48,9 @@ void kb_pen_ground(kb_pen *pen, kb_role ground); /* Paints the room left; the pe
 void kb_pen_fit(kb_pen *pen, kb_role role, const char *text); /* Ends in … if it is cut. */
 bool kb_pen_try(kb_pen *pen, kb_role role, const char *text); /* All of it, or nothing. */
 
+/* Like kb_pen_fit(), but cuts only at a blank, so that BLOCK=128 never reads as BLOCK=12. */
+void kb_pen_fit_words(kb_pen *pen, kb_role role, const char *text);
+
 /* Takes exactly |width| columns. As in printf, a negative width aligns to the left. */
 void kb_pen_column(kb_pen *pen, kb_role role, int width, const char *text);
 

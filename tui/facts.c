@@ -57,7 +57,7 @@ kb_badge kb_badge_of(const kb_state *state, kb_id candidate)
         return (kb_badge){"×", KB_ROLE_BAD, kb_status_names[row->status]};
     if (candidate == state->best)
         return (kb_badge){"★", KB_ROLE_BEST, "best"};
-    if (row->is_tuning && !row->pinned)
+    if (row->is_tuning && !row->pinned && state->phase != KB_PHASE_FINISHED)
         return (kb_badge){"◐", KB_ROLE_BUSY, "tuning"};
     if (row->pinned)
         return (kb_badge){"◆", KB_ROLE_USER, "pinned"};
@@ -98,6 +98,13 @@ void kb_draw_trial_result(kb_pen *pen, const kb_state *state, kb_id trial, int w
     kb_badge badge = kb_badge_of_trial(state, trial);
     kb_label time = kb_label_time(verdict->time_us);
     kb_pen_column(pen, badge.role, width, verdict->status == KB_STATUS_OK ? time.text : badge.word);
+}
+
+kb_label kb_label_trial(const kb_state *state, const kb_trial *trial)
+{
+    if (kb_state_candidate(state, trial->candidate)->trial_count > 1)
+        return kb_label_format("trial %d", trial->id);
+    return kb_label_format("#%d", trial->candidate);
 }
 
 kb_label kb_label_speedup(double speedup)

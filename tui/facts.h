@@ -32,6 +32,9 @@ void kb_draw_result(kb_pen *pen, const kb_state *state, kb_id candidate, int wid
 kb_badge kb_badge_of_trial(const kb_state *state, kb_id trial);
 void kb_draw_trial_result(kb_pen *pen, const kb_state *state, kb_id trial, int width);
 
+/* "#17" for a candidate's only configuration; else "trial 40", as exports and JSON number it. */
+kb_label kb_label_trial(const kb_state *state, const kb_trial *trial);
+
 kb_label kb_label_speedup(double speedup); /* "4.10×"; "" for NaN. */
 kb_label kb_label_count(double count);     /* "812", "12.4k", "1.2M". */
 

@@ -27,6 +27,22 @@ static void refit_if_due(kb_digest *digest)
     digest->timed_when_fitted = digest->timed;
 }
 
+static size_t find_leader(const kb_study *study, const kb_state *state)
+{
+    size_t fastest = KB_NO_ROW;
+    double least_us = INFINITY;
+    for (size_t i = 0; i < study->rows.count; i++) {
+        const kb_study_row *row = &study->rows.items[i];
+        if (row->trial == kb_state_best_trial(state))
+            return i;
+        if (row->time_us < least_us) {
+            least_us = row->time_us;
+            fastest = i;
+        }
+    }
+    return fastest;
+}
+
 void kb_digest_update(kb_digest *digest, const kb_state *state, const kb_task *task,
                       kb_text_id source)
 {
@@ -35,6 +51,7 @@ void kb_digest_update(kb_digest *digest, const kb_state *state, const kb_task *t
     kb_study_update(&digest->study, state, task, source);
     count_results(digest);
     refit_if_due(digest);
+    digest->leader = find_leader(&digest->study, state);
 
     kb_time_table table = kb_study_table(&digest->study);
     digest->fastest.count = 0;
@@ -63,6 +80,11 @@ double kb_digest_loss(const kb_digest *digest, size_t row, size_t which_case)
 {
     double least = kb_digest_time(digest, digest->fastest.items[which_case], which_case);
     return kb_digest_time(digest, row, which_case) / least - 1;
+}
+
+int64_t kb_digest_leading_value(const kb_digest *digest, const kb_effect *effect)
+{
+    return kb_study_value(&digest->study, digest->leader, effect->factor);
 }
 
 const kb_trial *kb_digest_trial(const kb_digest *digest, const kb_state *state, size_t row)

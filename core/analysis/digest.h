@@ -12,6 +12,10 @@ typedef struct {
     kb_importance importance;
     size_t timed_when_fitted;
 
+    /* The row to take: the session's confirmed best if that is of this source, even where another
+     * was timed faster, and else the fastest. KB_NO_ROW while none has a time. */
+    size_t leader;
+
     KB_ARRAY(size_t) fastest; /* By case: a row, or KB_NO_ROW. */
     double *worst_losses;     /* By row. */
     size_t least_loss;        /* A row, or KB_NO_ROW. */
@@ -24,6 +28,9 @@ void kb_digest_free(kb_digest *digest); /* Leaves it empty and usable. */
 /* Both are NaN for KB_NO_ROW, and where the row has no time. */
 double kb_digest_time(const kb_digest *digest, size_t row, size_t which_case);
 double kb_digest_loss(const kb_digest *digest, size_t row, size_t which_case);
+
+/* The leader's value of the tunable, for one of the digest's own effects. */
+int64_t kb_digest_leading_value(const kb_digest *digest, const kb_effect *effect);
 
 const kb_trial *kb_digest_trial(const kb_digest *digest, const kb_state *state, size_t row);
 

@@ -102,23 +102,10 @@ static double squares_of(const factor_fit *factor)
     return squares - sum * sum / count;
 }
 
-static size_t fastest_row(const kb_study *study)
+/* Its share is still a sum of squares. */
+static kb_effect effect_of(const fit *self, size_t factor, double noise)
 {
-    size_t fastest = 0;
-    for (size_t row = 1; row < study->rows.count; row++) {
-        double least = study->rows.items[fastest].time_us;
-        if (isnan(least) || study->rows.items[row].time_us < least)
-            fastest = row;
-    }
-    return fastest;
-}
-
-/* Its share is still a sum of squares. The best value is a measured one: the least term can belong
- * to a value that was seen only once, in a slow configuration. */
-static kb_effect effect_of(const fit *self, const kb_study *study, size_t factor, double noise)
-{
-    kb_effect effect = {.factor = factor,
-                        .best_value = kb_study_value(study, fastest_row(study), factor)};
+    kb_effect effect = {.factor = factor};
     double least = INFINITY;
     double most = -INFINITY;
     const factor_fit *levels = &self->factors[factor];
@@ -164,7 +151,7 @@ static kb_importance sum_up(const fit *self, const kb_study *study)
     };
     double squares = 0;
     for (size_t factor = 0; factor < result.count; factor++) {
-        result.effects[factor] = effect_of(self, study, factor, noise);
+        result.effects[factor] = effect_of(self, factor, noise);
         squares += result.effects[factor].share;
     }
     /* Where tunables were changed together their squares overlap, and so are scaled to fit. */

@@ -7,9 +7,8 @@
 
 typedef struct {
     size_t factor;
-    double share;       /* Of the variance, less what as many values would explain by chance. */
-    double spread;      /* The time with its worst value over that with its best, all else equal. */
-    int64_t best_value; /* In the fastest configuration. */
+    double share;  /* Of the variance, less what as many values would explain by chance. */
+    double spread; /* The time with its worst value over that with its best, all else equal. */
 } kb_effect;
 
 typedef struct {

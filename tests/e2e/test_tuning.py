@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import unittest
 
 from support import TestCase, tiny_kernel
@@ -85,6 +86,28 @@ class Alone(TestCase):
         for name in ("east.t4.json", "east.trials.csv"):
             (run,) = self.kbench_json("simulate", name, "--strategy=sweep", "--runs=1")["runs"]
             self.assertEqual(sorted(run["tried"]), list(range(6)))
+
+    def test_the_best_values_are_those_of_the_confirmed_best(self):
+        self.kbench(
+            "run", "gelu", "--device=cpu", "--strategy=random", "--budget=20", "--session=s"
+        )
+        self.kbench("export", "s", "-o", "r.jsonl")
+        shown = self.kbench_json("show", "r.jsonl")
+        (best,) = (each for each in shown["candidates"] if each["id"] == shown["best"])
+        rival = next(each for each in shown["candidates"] if each["config"] != best["config"])
+
+        # As noise can, this makes the rival the fastest without making it the best.
+        lines = [json.loads(line) for line in (self.folder / "r.jsonl").read_text().splitlines()]
+        for line in lines:
+            if line.get("event") == "verdict" and line["trial"] == rival["trials"][0]["id"]:
+                line["time_us"] = best["time_us"] / 2
+        self.write("r.jsonl", "".join(f"{json.dumps(line)}\n" for line in lines))
+
+        importance = self.kbench_json("show", "r.jsonl")["tuning"]["importance"]
+        self.assertEqual({each["name"]: each["best_value"] for each in importance}, best["config"])
+        summary = self.kbench("show", "r.jsonl").stdout
+        for name, value in re.findall(r"(\w+): \d+%; best at (\d+)", summary):
+            self.assertEqual(int(value), best["config"][name])
 
     def test_a_sweep_is_planned_without_a_budget(self):
         plan = self.kbench(

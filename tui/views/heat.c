@@ -169,7 +169,7 @@ static void draw_heading(const heat_view *self, const kb_app *app, kb_area area)
         kb_pen_put(&pen, KB_ROLE_TEXT, "Over all timed sizes. ");
     }
     if (study->factors.count > 2)
-        kb_pen_fit(&pen, KB_ROLE_DIM, "Each cell has the best values of the other tunables.");
+        kb_pen_fit(&pen, KB_ROLE_DIM, "Each cell holds its fastest configuration.");
 
     pen = kb_pen_at(area, 1);
     kb_pen_space(&pen, LABEL_WIDTH + 1);
@@ -192,7 +192,7 @@ static void draw_selection(const kb_app *app, kb_area area)
 {
     kb_pen pen = kb_pen_at(area, 0);
     kb_pen_printf(&pen, KB_ROLE_DIM, "Selected: #%d  ", app->selected);
-    kb_pen_fit(&pen, KB_ROLE_DIM, kb_state_config(app->state, app->selected));
+    kb_pen_fit_words(&pen, KB_ROLE_DIM, kb_state_config(app->state, app->selected));
 }
 
 static void draw_detail(const heat_view *self, const kb_app *app, kb_area area)
@@ -208,8 +208,8 @@ static void draw_detail(const heat_view *self, const kb_app *app, kb_area area)
         return;
     }
     const kb_verdict_event *verdict = kb_state_verdict(state, trial->id, state->device);
-    kb_pen_printf(&pen, KB_ROLE_STRONG, "#%d  ", trial->candidate);
-    kb_pen_fit(&pen, KB_ROLE_TEXT, trial->config);
+    kb_pen_printf(&pen, KB_ROLE_STRONG, "%s  ", kb_label_trial(state, trial).text);
+    kb_pen_fit_words(&pen, KB_ROLE_TEXT, trial->config);
     pen = kb_pen_at(area, 2);
     kb_label loss =
         kb_label_format("%s against the fastest", kb_label_loss(loss_of(self, cell)).text);

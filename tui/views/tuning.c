@@ -1,38 +1,44 @@
-/* The configurations of the selection's source: which tunables matter, which configuration to take
- * for each size and for all, and then every one of them. */
+/* The configurations of the selection's source, as a table under what they add up to. */
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-#include "core/analysis/digest.h"
 #include "tui/app.h"
-#include "tui/document.h"
+#include "tui/findings.h"
 
 enum {
-    ID_WIDTH = 9,
-    NUMBER_WIDTH = 9,
-    LEAST_VALUE_WIDTH = 5,
-    BAR_WIDTH = 20,
-    MOST_EFFECTS = 6,
+    BADGE_WIDTH = 2,
+    TIME_WIDTH = 9,
+    LOSS_WIDTH = 9,
+    GAP_WIDTH = 2, /* Before a tunable's name: a blank, and the mark of the sorted column. */
 };
 
-/* What the table can be sorted by; each case follows. */
-enum {
-    BY_TIME,
-    BY_WORST_LOSS,
-    BY_FIRST_CASE,
-};
+typedef enum {
+    COLUMN_TIME,
+    COLUMN_TUNABLE,
+    COLUMN_WORST_LOSS,
+    COLUMN_LOSS,
+} column_kind;
+
+typedef struct {
+    column_kind kind;
+    size_t index; /* Of the factor or the case. */
+    int width;
+    bool is_shown;
+} table_column;
 
 typedef struct {
     double key;
+    double time_us;
     size_t row;
 } entry;
 
 typedef struct {
     kb_digest digest;
-    kb_document findings;
+    KB_ARRAY(table_column) columns;
+    int name_width;
     KB_ARRAY(entry) entries;
-    int sorted_by;
+    int sorted_by; /* A column. */
     kb_list list;
     int heading_rows;
     kb_id chosen; /* The trial under the cursor, once that was moved. */
@@ -40,19 +46,63 @@ typedef struct {
     kb_id shown;
 } tuning_view;
 
-static int key_count(const tuning_view *self)
+static int width_of(const kb_factor *factor)
 {
-    size_t cases = self->digest.study.cases.count;
-    return cases > 1 ? BY_FIRST_CASE + (int)cases : 1;
+    size_t width = strlen(factor->name);
+    KB_EACH (value, factor->values)
+        width = KB_MAX(width, strlen(kb_label_format("%" PRId64, *value).text));
+    return GAP_WIDTH + (int)width;
 }
 
-static double key_of(const tuning_view *self, size_t row, int by)
+static void add_column(tuning_view *self, column_kind kind, size_t index, int width)
 {
-    if (by == BY_TIME)
-        return self->digest.study.rows.items[row].time_us;
-    if (by == BY_WORST_LOSS)
-        return self->digest.worst_losses[row];
-    return kb_digest_loss(&self->digest, row, (size_t)(by - BY_FIRST_CASE));
+    KB_PUSH(self->columns, (table_column){.kind = kind, .index = index, .width = width});
+}
+
+static void list_columns(tuning_view *self)
+{
+    const kb_study *study = &self->digest.study;
+    self->columns.count = 0;
+    add_column(self, COLUMN_TIME, 0, TIME_WIDTH);
+    for (size_t i = 0; i < study->factors.count; i++)
+        add_column(self, COLUMN_TUNABLE, i, width_of(&study->factors.items[i]));
+    if (study->cases.count < 2)
+        return;
+    add_column(self, COLUMN_WORST_LOSS, 0, LOSS_WIDTH);
+    for (size_t i = 0; i < study->cases.count; i++)
+        add_column(self, COLUMN_LOSS, i, LOSS_WIDTH);
+}
+
+static table_column *sorted_column(const tuning_view *self)
+{
+    return &self->columns.items[self->sorted_by];
+}
+
+/* The sorted column always shows, so that left and right reach every one. The others take the room
+ * in their order, which puts the tunables before the losses. Gives how many are left out. */
+static int fit_columns(tuning_view *self, int room)
+{
+    int left_out = 0;
+    room -= sorted_column(self)->width;
+    KB_EACH (column, self->columns) {
+        bool is_sorted = column == sorted_column(self);
+        if (!is_sorted)
+            room -= column->width;
+        column->is_shown = is_sorted || room >= 0;
+        left_out += !column->is_shown;
+    }
+    return left_out;
+}
+
+static double number_at(const kb_digest *digest, size_t row, const table_column *column)
+{
+    if (column->kind == COLUMN_TIME)
+        return digest->study.rows.items[row].time_us;
+    if (column->kind == COLUMN_TUNABLE)
+        return (double)kb_study_value(&digest->study, row, column->index);
+    if (column->kind == COLUMN_WORST_LOSS)
+        return digest->worst_losses[row];
+    return kb_digest_loss(digest, row, column->index);
 }
 
 static int least_first(const void *left, const void *right)
@@ -61,82 +111,27 @@ static int least_first(const void *left, const void *right)
     const entry *b = right;
     if (a->key != b->key)
         return a->key < b->key ? -1 : 1;
+    if (a->time_us != b->time_us)
+        return a->time_us < b->time_us ? -1 : 1;
     return a->row < b->row ? -1 : 1;
+}
+
+static double unknown_last(double number)
+{
+    return isnan(number) ? INFINITY : number;
 }
 
 static void sort(tuning_view *self)
 {
-    self->sorted_by %= key_count(self);
+    const kb_study *study = &self->digest.study;
+    self->sorted_by %= (int)self->columns.count;
     self->entries.count = 0;
-    for (size_t row = 0; row < self->digest.study.rows.count; row++)
-        KB_PUSH(self->entries, (entry){fmin(key_of(self, row, self->sorted_by), INFINITY), row});
+    for (size_t row = 0; row < study->rows.count; row++) {
+        double key = unknown_last(number_at(&self->digest, row, sorted_column(self)));
+        KB_PUSH(self->entries, (entry){key, unknown_last(study->rows.items[row].time_us), row});
+    }
     if (self->entries.count > 0)
         qsort(self->entries.items, self->entries.count, sizeof(entry), least_first);
-}
-
-static int longest_name(const kb_study *study)
-{
-    size_t longest = 0;
-    KB_EACH (factor, study->factors)
-        longest = KB_MAX(longest, strlen(factor->name));
-    return (int)longest;
-}
-
-static void write_effects(kb_document *out, const kb_digest *digest)
-{
-    const kb_importance *importance = &digest->importance;
-    kb_document_printf(out, KB_ROLE_STRONG, "What matters  ");
-    if (importance->count == 0)
-        kb_document_printf(out, KB_ROLE_DIM, "too few times to tell\n");
-    else
-        kb_document_printf(out, KB_ROLE_DIM, "%.0f%% is left to interactions and noise\n",
-                           100 * fmax(importance->unexplained, 0));
-    for (size_t i = 0; i < KB_MIN(importance->count, (size_t)MOST_EFFECTS); i++) {
-        const kb_effect *effect = &importance->effects[i];
-        kb_document_printf(out, KB_ROLE_TEXT, "  %-*s %3.0f%% ", longest_name(&digest->study),
-                           digest->study.factors.items[effect->factor].name, 100 * effect->share);
-        for (int cell = 0; cell < BAR_WIDTH; cell++) {
-            bool is_filled = cell + 0.5 < effect->share * BAR_WIDTH;
-            kb_document_printf(out, is_filled ? KB_ROLE_PLOT : KB_ROLE_BORDER, "%s",
-                               is_filled ? "━" : "─");
-        }
-        kb_document_printf(out, KB_ROLE_DIM, " best at %" PRId64 ", and its values span %s\n",
-                           effect->best_value, kb_label_speedup(effect->spread).text);
-    }
-}
-
-static void write_choice(kb_document *out, const kb_trial *trial)
-{
-    kb_document_printf(out, KB_ROLE_STRONG, "#%d ", trial->candidate);
-    kb_document_printf(out, KB_ROLE_TEXT, "%s\n", trial->config);
-}
-
-static void write_cases(kb_document *out, const kb_digest *digest, const kb_app *app)
-{
-    const kb_study *study = &digest->study;
-    kb_document_printf(out, KB_ROLE_STRONG, "\nLoses least  ");
-    if (digest->least_loss == KB_NO_ROW) {
-        kb_document_printf(out, KB_ROLE_DIM, "none is timed everywhere yet\n");
-    } else {
-        kb_document_printf(out, KB_ROLE_BEST, "at most %s  ",
-                           kb_label_loss(digest->worst_losses[digest->least_loss]).text);
-        write_choice(out, kb_digest_trial(digest, app->state, digest->least_loss));
-    }
-    for (size_t i = 0; i < study->cases.count; i++) {
-        size_t fastest = digest->fastest.items[i];
-        kb_label label = kb_label_case(app->state, app->session->task, study->cases.items[i]);
-        kb_document_printf(out, KB_ROLE_ACCENT, "  (%zu) ", i + 1);
-        kb_document_printf(out, KB_ROLE_TEXT, "%6s at %s",
-                           kb_label_loss(kb_digest_loss(digest, digest->least_loss, i)).text,
-                           label.text);
-        if (fastest == KB_NO_ROW) {
-            kb_document_end_line(out);
-            continue;
-        }
-        kb_document_printf(out, KB_ROLE_DIM, "; best %s  ",
-                           kb_label_time(kb_digest_time(digest, fastest, i)).text);
-        write_choice(out, kb_digest_trial(digest, app->state, fastest));
-    }
 }
 
 static const kb_trial *trial_at(const tuning_view *self, const kb_state *state, int place)
@@ -164,11 +159,8 @@ static void update(tuning_view *self, const kb_app *app)
     bool is_stale = self->version != app->version || self->digest.study.source != source;
     if (is_stale) {
         kb_digest_update(&self->digest, app->state, app->session->task, source);
+        list_columns(self);
         sort(self);
-        kb_document_free(&self->findings);
-        write_effects(&self->findings, &self->digest);
-        if (self->digest.study.cases.count > 1)
-            write_cases(&self->findings, &self->digest, app);
     }
     if (self->chosen > KB_LAST_ID(app->state->trials))
         self->chosen = KB_NONE; /* A replay went back. */
@@ -178,59 +170,108 @@ static void update(tuning_view *self, const kb_app *app)
     self->shown = app->selected;
 }
 
-static int width_of(const kb_factor *factor)
+/* For the rows in sight only: a study may have a hundred thousand. */
+static int longest_name(const tuning_view *self, const kb_state *state, int end)
 {
-    int width = KB_MAX((int)strlen(factor->name), LEAST_VALUE_WIDTH);
-    KB_EACH (value, factor->values)
-        width = KB_MAX(width, (int)strlen(kb_label_format("%" PRId64, *value).text));
-    return width + 1;
+    size_t longest = 0;
+    for (int i = self->list.top; i < end; i++)
+        longest = KB_MAX(longest, strlen(kb_label_trial(state, trial_at(self, state, i)).text));
+    return (int)longest;
+}
+
+static kb_label title_of(const kb_study *study, const table_column *column)
+{
+    if (column->kind == COLUMN_TIME)
+        return (kb_label){"time"};
+    if (column->kind == COLUMN_TUNABLE)
+        return kb_label_format("%s", study->factors.items[column->index].name);
+    if (column->kind == COLUMN_WORST_LOSS)
+        return (kb_label){"worst"};
+    return kb_label_format("at (%zu)", column->index + 1);
 }
 
 static void draw_heading(kb_pen *pen, const tuning_view *self)
 {
-    kb_pen_column(pen, KB_ROLE_DIM, -ID_WIDTH, "  #");
-    for (int by = 0; by < key_count(self); by++) {
-        kb_label name = kb_label_format("at (%d)", by - BY_FIRST_CASE + 1);
-        if (by < BY_FIRST_CASE)
-            name = kb_label_format("%s", by == BY_TIME ? "time" : "worst");
-        bool is_sorted = by == self->sorted_by;
-        kb_pen_column(pen, is_sorted ? KB_ROLE_ACCENT : KB_ROLE_DIM, NUMBER_WIDTH,
-                      kb_label_format("%s%s", is_sorted ? "▲" : "", name.text).text);
+    kb_pen_space(pen, BADGE_WIDTH + self->name_width);
+    KB_EACH (column, self->columns) {
+        kb_label title = title_of(&self->digest.study, column);
+        if (column == sorted_column(self))
+            kb_pen_column(pen, KB_ROLE_ACCENT, column->width,
+                          kb_label_format("▲%s", title.text).text);
+        else if (column->is_shown)
+            kb_pen_column(pen, KB_ROLE_DIM, column->width, title.text);
     }
-    kb_pen_space(pen, 1);
-    KB_EACH (factor, self->digest.study.factors)
-        kb_pen_column(pen, KB_ROLE_DIM, width_of(factor), factor->name);
+}
+
+static void draw_cell(kb_pen *pen, const kb_digest *digest, const kb_state *state, size_t row,
+                      const table_column *column)
+{
+    if (column->kind == COLUMN_TIME) {
+        kb_draw_trial_result(pen, state, digest->study.rows.items[row].trial, column->width);
+    } else if (column->kind == COLUMN_TUNABLE) {
+        int64_t value = kb_study_value(&digest->study, row, column->index);
+        kb_pen_column(pen, KB_ROLE_TEXT, column->width, kb_label_format("%" PRId64, value).text);
+    } else {
+        double loss = number_at(digest, row, column);
+        bool leads = column->kind == COLUMN_WORST_LOSS ? row == digest->least_loss : loss == 0;
+        kb_pen_column(pen, leads ? KB_ROLE_BEST : KB_ROLE_DIM, column->width,
+                      kb_label_loss(loss).text);
+    }
 }
 
 static void draw_row(kb_pen *pen, const tuning_view *self, const kb_state *state, size_t row)
 {
-    const kb_study *study = &self->digest.study;
     const kb_trial *trial = kb_digest_trial(&self->digest, state, row);
     bool stands_for_candidate = kb_state_candidate(state, trial->candidate)->trial == trial->id;
     kb_badge badge = stands_for_candidate ? kb_badge_of(state, trial->candidate)
                                           : kb_badge_of_trial(state, trial->id);
-    kb_pen_put(pen, badge.role, badge.glyph);
-    kb_pen_column(pen, KB_ROLE_TEXT, 1 - ID_WIDTH, kb_label_format(" #%d", trial->candidate).text);
-    kb_draw_trial_result(pen, state, trial->id, NUMBER_WIDTH);
-    for (int by = BY_WORST_LOSS; by < key_count(self); by++) {
-        double loss = key_of(self, row, by);
-        bool leads = by == BY_WORST_LOSS ? row == self->digest.least_loss : loss == 0;
-        kb_pen_column(pen, leads ? KB_ROLE_BEST : KB_ROLE_DIM, NUMBER_WIDTH,
-                      kb_label_loss(loss).text);
+    kb_pen_column(pen, badge.role, -BADGE_WIDTH, badge.glyph);
+    kb_pen_column(pen, KB_ROLE_TEXT, -self->name_width, kb_label_trial(state, trial).text);
+    KB_EACH (column, self->columns) {
+        if (column->is_shown)
+            draw_cell(pen, &self->digest, state, row, column);
     }
-    kb_pen_space(pen, 1);
-    for (size_t i = 0; i < study->factors.count; i++)
-        kb_pen_column(pen, KB_ROLE_TEXT, width_of(&study->factors.items[i]),
-                      kb_label_format("%" PRId64, kb_study_value(study, row, i)).text);
+}
+
+/* The table keeps half of the height, if it has the rows for that. */
+static void draw_findings(const tuning_view *self, const kb_app *app, kb_area *area)
+{
+    const table_column *sorted = sorted_column(self);
+    int table_rows = KB_MIN(1 + (int)self->entries.count, area->height / 2);
+    kb_area room = *area;
+    room.height -= table_rows + 1;
+    size_t wanted_case = sorted->kind == COLUMN_LOSS ? sorted->index : 0;
+    int rows = kb_findings_draw(room, &self->digest, app, wanted_case);
+    kb_area_take_top(area, rows > 0 ? rows + 1 : 0);
+}
+
+static void draw_table(tuning_view *self, const kb_state *state, kb_frame *frame)
+{
+    kb_list *list = &self->list;
+    kb_pen heading = kb_pen_at(kb_area_take_top(&frame->area, 1), 0);
+    kb_list_fit(list, (int)self->entries.count, frame->area.height);
+    int end = KB_MIN(list->count, list->top + frame->area.height);
+    self->name_width = longest_name(self, state, end);
+    int left_out = fit_columns(self, frame->area.width - BADGE_WIDTH - self->name_width);
+
+    draw_heading(&heading, self);
+    for (int i = list->top; i < end; i++) {
+        kb_pen pen = kb_frame_row(frame, i - list->top, i == list->cursor);
+        draw_row(&pen, self, state, self->entries.items[i].row);
+    }
+    kb_frame_scrollbar(frame, list->top, frame->area.height, list->count);
+    if (left_out > 0) {
+        kb_label more = kb_label_format("%d more column%s", left_out, left_out > 1 ? "s" : "");
+        kb_frame_legend(frame, KB_ROLE_ACCENT, "←→", more.text);
+    }
 }
 
 static void draw(void *payload, kb_app *app, kb_frame *frame)
 {
     tuning_view *self = payload;
-    kb_list *list = &self->list;
     update(self, app);
     if (self->digest.study.factors.count == 0) {
-        list->count = 0;
+        self->list.count = 0;
         kb_frame_placeholder(frame, "The selection has no //@ tune line.");
         return;
     }
@@ -239,18 +280,10 @@ static void draw(void *payload, kb_app *app, kb_frame *frame)
     kb_frame_caption(frame, KB_ROLE_DIM, caption.text);
     kb_draw_time_note(frame, app->state);
 
-    int findings_rows = KB_MIN((int)self->findings.lines.count + 1, frame->area.height * 3 / 4);
-    kb_pager_draw_beside(&(kb_pager){0}, &self->findings,
-                         kb_area_take_top(&frame->area, findings_rows));
-    kb_pen heading = kb_pen_at(kb_area_take_top(&frame->area, 1), 0);
-    draw_heading(&heading, self);
-    self->heading_rows = findings_rows + 1;
-    kb_list_fit(list, (int)self->entries.count, frame->area.height);
-    for (int i = list->top; i < KB_MIN(list->count, list->top + frame->area.height); i++) {
-        kb_pen pen = kb_frame_row(frame, i - list->top, i == list->cursor);
-        draw_row(&pen, self, app->state, self->entries.items[i].row);
-    }
-    kb_frame_scrollbar(frame, list->top, frame->area.height, list->count);
+    int top = frame->area.y;
+    draw_findings(self, app, &frame->area);
+    draw_table(self, app->state, frame);
+    self->heading_rows = frame->area.y - top;
 }
 
 static bool handle(void *payload, kb_app *app, const kb_input *input)
@@ -259,7 +292,8 @@ static bool handle(void *payload, kb_app *app, const kb_input *input)
     if (self->list.count == 0)
         return false;
     if (input->kind == KB_INPUT_SIDEWAYS) {
-        self->sorted_by = (self->sorted_by + key_count(self) + input->amount) % key_count(self);
+        int count = (int)self->columns.count;
+        self->sorted_by = (self->sorted_by + count + input->amount) % count;
         sort(self);
         self->list.cursor = 0;
     } else if (!kb_list_handle(&self->list, input, self->heading_rows)) {
@@ -275,7 +309,7 @@ static void release(void *payload)
 {
     tuning_view *self = payload;
     kb_digest_free(&self->digest);
-    kb_document_free(&self->findings);
+    free(self->columns.items);
     free(self->entries.items);
 }
 

@@ -1,7 +1,6 @@
 /* What a session's configurations add up to. */
 #include <math.h>
 
-#include "core/analysis/importance.h"
 #include "core/analysis/loss.h"
 #include "tests/unit/core/unit.h"
 
@@ -33,36 +32,11 @@ TEST(nothing_loses_least_unless_it_is_timed_everywhere)
     assert_int_equal(kb_table_least_loss(&(kb_time_table){NULL, 0, 2}), KB_NO_ROW);
 }
 
-TEST(the_best_value_is_that_of_the_fastest_configuration_and_not_the_best_on_average)
-{
-    kb_factor factors[] = {
-        {.values = {.items = (int64_t[]){32, 64}, .count = 2}},
-        {.values = {.items = (int64_t[]){1, 2, 4}, .count = 3}},
-    };
-    kb_study_row rows[] = {
-        {.time_us = NAN, .levels.choices = {1, 2}}, {.time_us = 100, .levels.choices = {0, 0}},
-        {.time_us = 10, .levels.choices = {0, 1}},  {.time_us = 100, .levels.choices = {0, 2}},
-        {.time_us = 20, .levels.choices = {1, 0}},  {.time_us = 20, .levels.choices = {1, 1}},
-        {.time_us = 20, .levels.choices = {1, 2}},
-    };
-    kb_study study = {
-        .factors = {.items = factors, .count = KB_COUNT(factors)},
-        .rows = {.items = rows, .count = KB_COUNT(rows)},
-    };
-    kb_importance importance = kb_importance_of(&study);
-    assert_int_equal(importance.count, 2);
-    for (size_t i = 0; i < importance.count; i++)
-        assert_int_equal(importance.effects[i].best_value,
-                         importance.effects[i].factor == 0 ? 32 : 2);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_least_loss_need_not_win_anywhere),
         cmocka_unit_test(nothing_loses_least_unless_it_is_timed_everywhere),
-        cmocka_unit_test(
-            the_best_value_is_that_of_the_fastest_configuration_and_not_the_best_on_average),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -40,6 +40,19 @@ TEST(columns_are_padded_or_cut_to_their_width)
     assert_string_equal(screen_row(0), "★     ababc…|");
 }
 
+TEST(words_are_left_out_rather_than_cut)
+{
+    static const struct {
+        int width;
+        const char *shown;
+    } cases[] = {{5, "…"}, {6, "A=16 …"}, {9, "A=16 …"}, {10, "A=16 B=128"}};
+    for (size_t i = 0; i < KB_COUNT(cases); i++) {
+        kb_pen pen = pen_of_width(cases[i].width);
+        kb_pen_fit_words(&pen, KB_ROLE_TEXT, "A=16 B=128");
+        assert_string_equal(screen_row(0), cases[i].shown);
+    }
+}
+
 TEST(glyphs_fall_back_to_ascii)
 {
     kb_theme theme = {0};
@@ -69,6 +82,7 @@ int main(void)
         cmocka_unit_test(text_stops_at_the_end_of_its_pen),
         cmocka_unit_test(a_wide_character_is_left_out_rather_than_halved),
         cmocka_unit_test(columns_are_padded_or_cut_to_their_width),
+        cmocka_unit_test(words_are_left_out_rather_than_cut),
         cmocka_unit_test(glyphs_fall_back_to_ascii),
         cmocka_unit_test(a_field_edits_whole_characters),
     };

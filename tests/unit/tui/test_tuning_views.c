@@ -72,10 +72,54 @@ TEST(over_two_devices_the_least_loss_wins_on_neither)
     stage *self = stage_of(swept_rig(true), false);
     press(self, "0");
     assert_row(SCRIPT("Loses least", "at most +27%", "C=2 A=30 B=12"));
-    assert_row(SCRIPT("+25% at Fast GPU, N=1000", "best 115 us", "C=1 A=10 B=4"));
-    assert_row(SCRIPT("+27% at Slow GPU, N=1000", "best 88.0 us", "C=2 A=50 B=4"));
-    press(self, "l");
+    assert_row(SCRIPT("+25% at Fast GPU, N=1000", "fastest  115 us", "C=1 A=10 B=4"));
+    assert_row(SCRIPT("+27% at Slow GPU, N=1000", "fastest 88.0 us", "C=2 A=50 B=4"));
+    press(self, "hhh");
+    assert_true(screen_shows("▲worst"));
     assert_string_equal(selected_config(self), "C=2 A=30 B=12");
+    clear_stage(self);
+}
+
+TEST(the_best_values_are_the_confirmed_bests_though_another_was_timed_faster)
+{
+    stage *self = stage_of(swept_rig(false), false);
+    press(self, "0");
+    assert_string_equal(selected_config(self), "C=2 A=10 B=4");
+    assert_row(SCRIPT("115 us", " 1 ", " 10 ", " 4 "));
+    assert_row(SCRIPT(" C ", "best at 2,"));
+    clear_stage(self);
+}
+
+TEST(a_source_without_the_best_gives_its_fastest_values)
+{
+    stage *self = stage_of(swept_rig(false), false);
+    fake_rig_submit(self->rig, KB_START, "time=10");
+    press(self, "#1\r0");
+    assert_row(SCRIPT(" C ", "fastest at 1,"));
+    clear_stage(self);
+}
+
+TEST(tunables_win_the_room_and_sorting_reaches_every_column)
+{
+    stage *self = stage_of(swept_rig(true), false);
+    resize_term(24, 40);
+    press(self, "0");
+    assert_row(SCRIPT("▲time", " C ", " A ", " B ", "worst"));
+    assert_true(screen_shows("2 more columns"));
+    press(self, "h");
+    assert_row(SCRIPT("time", " C ", " A ", " B ", "▲at (2)"));
+    press(self, "lll");
+    assert_true(screen_shows("▲A"));
+    assert_string_equal(selected_config(self), "C=2 A=10 B=12");
+    clear_stage(self);
+}
+
+TEST(the_trials_of_one_candidate_are_told_apart)
+{
+    stage *self = stage_of(rewritten_rig(), false);
+    press(self, "0");
+    assert_row(SCRIPT("trial 2", "40.0 us", "30"));
+    assert_row(SCRIPT("★ trial ", "20.0 us", "10"));
     clear_stage(self);
 }
 
@@ -117,7 +161,7 @@ TEST(progress_counts_towards_a_space_that_is_smaller_than_the_budget)
     fake_rig_run(rig, "strategy=random");
     stage *self = stage_of(rig, false);
     press(self, "1");
-    assert_true(screen_shows(" 9/9 in "));
+    assert_true(screen_shows(" 9/9 tried in "));
     clear_stage(self);
 }
 
@@ -164,6 +208,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_tuning_view_says_what_matters_and_lists_the_fastest_first),
         cmocka_unit_test(over_two_devices_the_least_loss_wins_on_neither),
+        cmocka_unit_test(the_best_values_are_the_confirmed_bests_though_another_was_timed_faster),
+        cmocka_unit_test(a_source_without_the_best_gives_its_fastest_values),
+        cmocka_unit_test(tunables_win_the_room_and_sorting_reaches_every_column),
+        cmocka_unit_test(the_trials_of_one_candidate_are_told_apart),
         cmocka_unit_test(the_heat_map_shows_the_best_of_each_pair_of_values),
         cmocka_unit_test(the_heat_map_points_at_the_selection_on_which_the_keys_act),
         cmocka_unit_test(progress_counts_towards_a_space_that_is_smaller_than_the_budget),
