@@ -35,6 +35,27 @@ static void add_health(kb_document *out, const kb_app *app, int width)
     kb_document_end_line(out);
 }
 
+static bool has_open_step(const kb_state *state)
+{
+    KB_EACH (chain, state->chains) {
+        if (chain->open_steps.count > 0)
+            return true;
+    }
+    return false;
+}
+
+static char *explain_finish(const kb_app *app)
+{
+    if (!app->player)
+        return kb_format("Finished: %s. %s extends the search, %s exports the selection.",
+                         app->state->phase_reason, kb_app_key(app, "extend").text,
+                         kb_app_key(app, "export").text);
+    const char *ending = has_open_step(app->state)
+                             ? "The recording was stopped here, in the middle of a step"
+                             : "The recording ends here";
+    return kb_format("%s. %s starts over.", ending, kb_app_key(app, "pause").text);
+}
+
 /* NULL while all is well. The caller frees it. */
 static char *explain_phase(const kb_app *app)
 {
@@ -58,8 +79,7 @@ static char *explain_phase(const kb_app *app)
     case KB_PHASE_STALLED:
         return kb_format("The session cannot be saved, and waits until it can: %s", reason);
     case KB_PHASE_FINISHED:
-        return kb_format("Finished: %s. %s extends the search, %s exports the selection.", reason,
-                         kb_app_key(app, "extend").text, kb_app_key(app, "export").text);
+        return explain_finish(app);
     case KB_PHASE_FAILED:
         return kb_format("Failed: %s", reason);
     default:
@@ -95,13 +115,21 @@ static void draw_status(const kb_app *app, kb_area *screen)
     kb_document_free(&status);
 }
 
+static const char *label_of_pause(const kb_app *app)
+{
+    const kb_state *state = app->state;
+    if (app->player && state->phase == KB_PHASE_FINISHED)
+        return "start over";
+    bool is_held = app->player ? !kb_player_is_playing(app->player)
+                               : state->mode != KB_MODE_RUNNING || state->phase == KB_PHASE_BLOCKED;
+    return is_held ? "go on" : "pause";
+}
+
 static const char *label_of(const kb_app *app, const kb_action *action)
 {
     const kb_state *state = app->state;
-    bool is_held = app->player ? !kb_player_is_playing(app->player)
-                               : state->mode != KB_MODE_RUNNING || state->phase == KB_PHASE_BLOCKED;
-    if (strcmp(action->name, "pause") == 0 && is_held)
-        return "go on";
+    if (strcmp(action->name, "pause") == 0)
+        return label_of_pause(app);
     if (strcmp(action->name, "pin") == 0 && kb_state_candidate(state, app->selected)->pinned)
         return "unpin";
     if (strcmp(action->name, "back") == 0 && app->windows.stack.count == 0)
@@ -145,7 +173,8 @@ static void draw_bar(kb_app *app, kb_pen *bar)
     size_t keys = strlen(kb_app_key(app, "help").text) + strlen(kb_app_key(app, "back").text);
     kb_pen last = kb_pen_take_right(bar, (int)(keys + 2 * strlen("  help ")));
     offer(app, &last, "help back");
-    offer(app, bar, app->state->phase == KB_PHASE_FINISHED ? "extend" : "pause");
+    bool needs_budget = app->state->phase == KB_PHASE_FINISHED && !app->player;
+    offer(app, bar, needs_budget ? "extend" : "pause");
     if (kb_filter_is_set(&app->filter) && app->windows.stack.count == 0)
         offer(app, bar, "cancel");
     if (view->sideways)

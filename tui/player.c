@@ -23,6 +23,19 @@ struct kb_player {
     bool is_playing;
 };
 
+static bool is_at_end(const kb_player *player)
+{
+    return player->played == player->recording->count;
+}
+
+/* Phases are not recorded, and without this one the last frame would seem to be still at work. */
+static void finish(kb_player *player)
+{
+    kb_event event = {.kind = KB_EVENT_PHASE, .phase = {KB_PHASE_FINISHED, "the recording ends"}};
+    kb_error ignored;
+    kb_state_apply(player->state, &event, &ignored);
+}
+
 static void play_to(kb_player *player, size_t count, kb_app *listener)
 {
     for (; player->played < count; player->played++) {
@@ -31,6 +44,8 @@ static void play_to(kb_player *player, size_t count, kb_app *listener)
         if (kb_state_apply(player->state, event, &ignored) == KB_OK && listener)
             kb_app_hear(event, listener);
     }
+    if (is_at_end(player))
+        finish(player);
 }
 
 static void measure(kb_player *player)
@@ -78,11 +93,6 @@ bool kb_player_is_playing(const kb_player *player)
     return player->is_playing;
 }
 
-static bool is_at_end(const kb_player *player)
-{
-    return player->played == player->recording->count;
-}
-
 double kb_player_share(const kb_player *player)
 {
     return is_at_end(player) || player->length == 0 ? 1 : player->position / player->length;
@@ -95,8 +105,10 @@ kb_id kb_player_candidates(const kb_player *player)
 
 kb_label kb_player_describe(const kb_player *player)
 {
-    const char *motion = is_at_end(player) ? "ENDED " : "PAUSED ";
-    return kb_label_format("REPLAY %s%g×", player->is_playing ? "" : motion, player->speed);
+    if (is_at_end(player))
+        return kb_label_format("REPLAY ENDED %g×", player->speed);
+    return kb_label_format("REPLAY %s%.0f%% %g×", player->is_playing ? "" : "PAUSED ",
+                           100 * kb_player_share(player), player->speed);
 }
 
 void kb_player_scale_speed(kb_player *player, double factor)

@@ -62,6 +62,8 @@ static kb_badge badge_of_sample(const kb_state *state, const kb_sample *sample)
         return kb_badge_of(state, sample->candidate);
     if (sample->answered)
         return (kb_badge){"●", KB_ROLE_DIM, "answered"};
+    if (state->phase == KB_PHASE_FINISHED)
+        return (kb_badge){"○", KB_ROLE_DIM, "not made"};
     if (sample->activity == KB_ACTIVITY_ASKING)
         return (kb_badge){"◐", KB_ROLE_BUSY, sample->stream ? "writing" : "asking"};
     return (kb_badge){"○", KB_ROLE_DIM,
@@ -72,8 +74,10 @@ static kb_badge what_it_does(const kb_state *state, const kb_chain *chain)
 {
     if (chain->mode != KB_MODE_RUNNING)
         return (kb_badge){"", KB_ROLE_WARNING, kb_mode_names[chain->mode]};
+    if (state->phase == KB_PHASE_FINISHED)
+        return (kb_badge){"", KB_ROLE_DIM, chain->open_steps.count > 0 ? "stopped" : "done"};
     if (chain->open_steps.count == 0)
-        return (kb_badge){"", KB_ROLE_DIM, state->phase == KB_PHASE_FINISHED ? "done" : "idle"};
+        return (kb_badge){"", KB_ROLE_DIM, "idle"};
     const kb_step *step = current_step(state, chain);
     kb_badge doing = {"", KB_ROLE_DIM, state->phase == KB_PHASE_SAVED ? "working" : "queued"};
     for (int32_t i = 0; i < step->sample_count; i++) {

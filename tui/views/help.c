@@ -8,6 +8,7 @@ enum {
     KEY_WIDTH = 13,
     NAME_WIDTH = 14,
     COLUMN_WIDTH = 84,
+    PLAYBACK = KB_NEEDS_PLAYER | KB_NEEDS_MOTION,
 };
 
 static const struct {
@@ -30,26 +31,47 @@ static void write_heading(kb_document *out, const char *heading)
     kb_document_printf(out, KB_ROLE_STRONG, "%s%s\n", out->lines.count > 0 ? "\n" : "", heading);
 }
 
-static bool applies(const kb_app *app, const kb_action *action)
+static void write_action(kb_document *out, const kb_app *app, const kb_action *action, int width)
 {
-    return !(action->needs & (app->player ? KB_NEEDS_ENGINE : KB_NEEDS_PLAYER));
+    kb_document_printf(out, KB_ROLE_ACCENT, " %-*s", KEY_WIDTH,
+                       kb_keys_describe(&app->preferences.keys, action, SIZE_MAX).text);
+    if (width >= KEY_WIDTH + 4 * NAME_WIDTH)
+        kb_document_printf(out, KB_ROLE_DIM, "%-*s", NAME_WIDTH, action->name);
+    kb_document_add_prose(out, KB_ROLE_TEXT, kb_span_of(action->help), width);
 }
 
-static void write_help(kb_document *out, const kb_app *app, int width)
+/* They come first in a replay, as steering does in a search. */
+static void write_playback(kb_document *out, const kb_app *app, int width)
+{
+    write_heading(out, "Replay");
+    for (const kb_action *action = kb_actions; action < kb_actions + kb_action_count; action++) {
+        if (action->needs & PLAYBACK)
+            write_action(out, app, action, width);
+    }
+}
+
+/* Leaves out the actions that have any of these needs. */
+static void write_groups(kb_document *out, const kb_app *app, unsigned left_out, int width)
 {
     const char *heading = NULL;
     for (const kb_action *action = kb_actions; action < kb_actions + kb_action_count; action++) {
         heading = action->heading ? action->heading : heading;
-        if (!applies(app, action))
+        if (action->needs & left_out)
             continue;
         if (heading)
             write_heading(out, heading);
         heading = NULL;
-        kb_document_printf(out, KB_ROLE_ACCENT, " %-*s", KEY_WIDTH,
-                           kb_keys_describe(&app->preferences.keys, action, SIZE_MAX).text);
-        if (width >= KEY_WIDTH + 4 * NAME_WIDTH)
-            kb_document_printf(out, KB_ROLE_DIM, "%-*s", NAME_WIDTH, action->name);
-        kb_document_add_prose(out, KB_ROLE_TEXT, kb_span_of(action->help), width);
+        write_action(out, app, action, width);
+    }
+}
+
+static void write_help(kb_document *out, const kb_app *app, int width)
+{
+    if (app->player) {
+        write_playback(out, app, width);
+        write_groups(out, app, PLAYBACK | KB_NEEDS_ENGINE, width);
+    } else {
+        write_groups(out, app, KB_NEEDS_PLAYER, width);
     }
     write_heading(out, "Marks");
     for (size_t i = 0; i < KB_COUNT(marks); i++) {
