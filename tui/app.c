@@ -54,6 +54,15 @@ static void forget_scores(kb_app *app)
     kb_app_refilter(app);
 }
 
+/* The engine's first word comes only once it is saved, which may be after the first frame. */
+static void await_engine(kb_state *state)
+{
+    kb_event event = {.kind = KB_EVENT_PHASE, .phase = {KB_PHASE_STARTING, "opening the session"}};
+    kb_error ignored;
+    if (state->phase == KB_PHASE_SAVED)
+        kb_state_apply(state, &event, &ignored);
+}
+
 void kb_app_init(kb_app *app, const kb_tui_session *session)
 {
     app->session = session;
@@ -61,8 +70,9 @@ void kb_app_init(kb_app *app, const kb_tui_session *session)
     app->state = app->player ? kb_player_state(app->player) : session->state;
     app->loader = kb_loader_new(session->texts);
     app->opened_at = kb_clock_now();
-    app->made_before = app->state->made;
-    app->elapsed_before = app->state->elapsed;
+    if (session->inbox)
+        await_engine(app->state);
+    app->pace = kb_pace_so_far(app->state);
     forget_scores(app);
     app->chain = 1;
     kb_windows_init(&app->windows);
@@ -181,6 +191,7 @@ void kb_app_hear(const kb_event *event, void *payload)
 {
     kb_app *app = payload;
     app->version += kb_event_types[event->kind].stored;
+    kb_pace_update(&app->pace, app->state);
     if (event->kind == KB_EVENT_VERDICT)
         hear_verdict(app, &event->verdict);
     else if (event->kind == KB_EVENT_CANDIDATE)

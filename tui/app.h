@@ -7,6 +7,7 @@
 #include "tui/facts.h"
 #include "tui/filter.h"
 #include "tui/loader.h"
+#include "tui/pace.h"
 #include "tui/player.h"
 #include "tui/preferences.h"
 #include "tui/tui.h"
@@ -41,8 +42,7 @@ struct kb_app {
     kb_loader *loader;
     kb_preferences preferences;
     double opened_at;
-    int32_t made_before; /* Candidates, when the screen was opened. */
-    double elapsed_before;
+    kb_pace pace;
 
     uint64_t version; /* Changes with every stored event, and with the filter. Never 0. */
 

@@ -42,7 +42,8 @@ static void draw_title(const kb_app *app, kb_pen *pen, bool is_wide)
 {
     const kb_state *state = app->state;
     const kb_device_facts *device = kb_state_device(state);
-    const char *model = kb_setting_string(&state->settings, &kb_option_model);
+    const kb_settings *settings = app->player ? &state->settings : app->session->settings;
+    const char *model = kb_setting_string(settings, &kb_option_model);
     /* A recording keeps only the kind of a model that a command or a folder stood for. */
     if (strcmp(model, "folder") == 0 || strcmp(model, "exec") == 0)
         model = "a model";
@@ -51,11 +52,13 @@ static void draw_title(const kb_app *app, kb_pen *pen, bool is_wide)
     if (is_wide)
         kb_pen_put(pen, KB_ROLE_DIM, " kbench-tui ");
     kb_pen_printf(pen, KB_ROLE_ACCENT, " %s", app->session->task->name);
-    kb_pen_put(pen, KB_ROLE_DIM, app->player ? " recorded on " : " on ");
 
-    int model_width = KB_MIN((int)strlen(model) + 10, kb_pen_room(pen) / 2);
+    int model_width = KB_MIN((int)strlen(model) + 10, kb_pen_room(pen) / 3);
     pen->end -= model_width;
-    kb_pen_fit(pen, KB_ROLE_STRONG, device ? device->name : "…");
+    if (device) {
+        kb_pen_put(pen, KB_ROLE_DIM, app->player ? " recorded on " : " on ");
+        kb_pen_fit(pen, KB_ROLE_STRONG, device->name);
+    }
     pen->end += model_width;
     kb_pen_put(pen, KB_ROLE_DIM, strcmp(model, "none") == 0 ? " · " : " with ");
     kb_pen_fit(pen, KB_ROLE_TEXT, strcmp(model, "none") == 0 ? "no model" : model);
@@ -101,20 +104,9 @@ static double seconds_to_limit(const kb_app *app)
     return limit > 0 && left > 0 ? left : NAN;
 }
 
-static double seconds_left(const kb_app *app)
-{
-    const kb_state *state = app->state;
-    double pace = (state->elapsed - app->elapsed_before) / (state->made - app->made_before);
-    bool is_known = kb_state_goal(state) != KB_UNLIMITED && state->made > app->made_before;
-    return fmin(is_known ? pace * KB_MAX(kb_state_goal(state) - state->made, 0) : NAN,
-                seconds_to_limit(app));
-}
-
 static double share_done(const kb_app *app)
 {
     const kb_state *state = app->state;
-    if (app->player)
-        return kb_player_share(app->player);
     int32_t goal = kb_state_goal(state);
     if (goal != KB_UNLIMITED)
         return goal > 0 ? (double)state->made / goal : 1;
@@ -132,18 +124,25 @@ static void draw_gauge(kb_pen *pen, double share)
     kb_pen_repeat(&gauge, KB_ROLE_BORDER, "─", width - filled);
 }
 
+static void draw_count(const kb_state *state, kb_pen *pen)
+{
+    int32_t goal = kb_state_goal(state);
+    kb_label count = goal == KB_UNLIMITED ? kb_label_format(" %d", state->made)
+                                          : kb_label_format(" %d/%d", state->made, goal);
+    kb_label worded = kb_label_format("%s tried", count.text);
+    bool has_room = (int)strlen(worded.text) < kb_pen_room(pen);
+    kb_pen_put_right(pen, KB_ROLE_TEXT, has_room ? worded.text : count.text);
+}
+
 static void draw_progress(const kb_app *app, kb_pen *pen)
 {
     const kb_state *state = app->state;
-    double left = seconds_left(app);
+    double left = fmin(kb_pace_seconds_left(&app->pace, state), seconds_to_limit(app));
     bool looks_ahead = state->phase == KB_PHASE_RUNNING && left > 0;
     kb_label time = looks_ahead ? kb_label_format("  %s left", kb_label_duration(left).text)
                                 : kb_label_format(" in %s", kb_label_duration(state->elapsed).text);
-    kb_label count = kb_state_goal(state) == KB_UNLIMITED
-                         ? kb_label_format(" %d tried", state->made)
-                         : kb_label_format(" %d/%d", state->made, kb_state_goal(state));
     kb_pen_put_right(pen, KB_ROLE_DIM, time.text);
-    kb_pen_put_right(pen, KB_ROLE_TEXT, count.text);
+    draw_count(state, pen);
     draw_gauge(pen, share_done(app));
 }
 
@@ -158,5 +157,6 @@ void kb_header_draw(kb_app *app, kb_area *screen)
     kb_pen_take_right(&figures, 1);
     draw_best(app, &figures, is_wide);
     draw_spending(app->state, &figures, is_wide);
-    draw_progress(app, &figures);
+    if (app->state->seq > 0)
+        draw_progress(app, &figures);
 }

@@ -17,6 +17,10 @@ class Looking(ScreenCase):
         self.press("q")
         self.assertEqual(self.screen.wait_for_exit(), 0)
 
+    def test_a_run_says_what_it_waits_for_before_the_screen_opens(self):
+        self.open_in_shell()
+        self.press("Q", "opening the device and checking the task tiny...")
+
     def test_every_view_shows_the_session(self):
         self.open(steps=3, size=(120, 40))
         self.enter(f"#{CORRECT}", "against parent #1", "+ // Swap the factors.", "+2 -2 lines")

@@ -120,6 +120,76 @@ TEST(a_replay_steps_and_seeks_both_ways)
     clear_stage(self);
 }
 
+/* Its first step is open, and the model has not answered. */
+static fake_rig *interrupted_rig(void)
+{
+    fake_rig *rig = fake_rig_new("time=100");
+    rig->model.outbox = rig->held;
+    fake_rig_run(rig, "chains=1 samples=1 steps=4");
+    return rig;
+}
+
+TEST(a_replay_that_ends_within_a_step_says_that_it_was_stopped)
+{
+    stage *self = stage_of(interrupted_rig(), true);
+    resize_term(24, 80);
+    press(self, "S100\r");
+    assert_true(screen_shows("REPLAY ENDED"));
+    assert_true(screen_shows("1/4  stopped"));
+    assert_false(screen_shows("queued"));
+    assert_true(screen_shows("The recording was stopped here"));
+    assert_true(screen_shows("─ 0/4 tried"));
+    assert_false(screen_shows("━"));
+    assert_true(screen_shows("Space start over"));
+    press(self, " ");
+    assert_true(screen_shows("REPLAY 0%"));
+    assert_true(screen_shows("Space pause"));
+    assert_false(screen_shows("stopped"));
+    clear_stage(self);
+}
+
+TEST(a_replay_of_a_whole_search_ends_as_done)
+{
+    stage *self = set_stage(true);
+    press(self, "S100\r");
+    assert_true(screen_shows(" done "));
+    assert_true(screen_shows("The recording ends here. Space starts over."));
+    clear_stage(self);
+}
+
+TEST(the_help_of_a_replay_opens_with_its_own_keys)
+{
+    stage *self = set_stage(true);
+    resize_term(24, 80);
+    press(self, "?");
+    assert_true(screen_shows("Go to a percentage"));
+    assert_true(screen_shows("Play faster"));
+    assert_false(screen_shows("Steer the search"));
+    clear_stage(self);
+}
+
+TEST(the_screen_says_that_it_starts_before_the_engine_has_spoken)
+{
+    stage *self = KB_NEW(stage);
+    self->rig = interrupted_rig();
+    kb_state *empty = kb_state_new();
+    self->session = (kb_tui_session){
+        .path = "session",
+        .task = self->rig->task,
+        .settings = &self->rig->state->settings,
+        .state = empty,
+        .texts = self->rig->texts,
+        .inbox = self->rig->inbox,
+    };
+    open_app(self);
+    kb_app_draw(&self->app);
+    assert_true(screen_shows("STARTING"));
+    assert_true(screen_shows("Starting: opening the session."));
+    assert_false(screen_shows("0/0"));
+    clear_stage(self);
+    kb_state_free(empty);
+}
+
 TEST(any_keys_at_any_size_keep_the_selection_valid)
 {
     for (int is_replay = 0; is_replay < 2; is_replay++) {
@@ -138,6 +208,10 @@ int main(void)
         cmocka_unit_test(a_bar_of_the_histogram_filters_the_lineage),
         cmocka_unit_test(a_reply_can_be_watched_as_it_arrives),
         cmocka_unit_test(a_replay_steps_and_seeks_both_ways),
+        cmocka_unit_test(a_replay_that_ends_within_a_step_says_that_it_was_stopped),
+        cmocka_unit_test(a_replay_of_a_whole_search_ends_as_done),
+        cmocka_unit_test(the_help_of_a_replay_opens_with_its_own_keys),
+        cmocka_unit_test(the_screen_says_that_it_starts_before_the_engine_has_spoken),
         cmocka_unit_test(any_keys_at_any_size_keep_the_selection_valid),
     };
     kb_compare_begin();
