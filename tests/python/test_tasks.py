@@ -130,7 +130,7 @@ class KernelBench(PythonCase):
             "y = out f32[batch_size,4,16]",
             "y1 = out f32[1]",
             "check = batch_size=2",
-            "time = batch_size=64",
+            "check = batch_size=64",
         ]:
             self.assertIn(line, lines)
 
@@ -145,6 +145,21 @@ class KernelBench(PythonCase):
         self.assertIn("f32[rows,width,8]", task.read_text())
         copy = RELU.replace("class Model", "class ModelNew").replace(".relu()", ".clone()")
         self.assertEqual(self.check(task, copy, status=1)["status"], "wrong")
+
+    def test_a_solution_must_hold_beyond_one_tile(self):
+        self.init(RELU)
+        task = Path("1_My Problem.ini")
+        self.assertIn("time   = rows=4096 width=4096", task.read_text())
+        right = RELU.replace("class Model", "class ModelNew")
+        one_tile = right.replace(".relu()", ".relu() * (torch.arange(len(x)) < 128)[:, None, None]")
+        self.assertEqual(self.check(task, right)["status"], "ok")
+        self.assertEqual(self.check(task, one_tile, status=1)["status"], "wrong")
+
+    def test_a_misspelt_solution_is_not_judged_by_its_copy_of_the_model(self):
+        self.init(RELU)
+        misspelt = RELU + "\n\nclass Modelnew(Model):\n    pass\n"
+        verdict = self.check(Path("1_My Problem.ini"), misspelt, status=1)
+        self.assertIn("called ModelNew, not Modelnew", str(verdict))
 
     def test_an_error_in_a_problem_has_its_line(self):
         result = self.init(PROBLEM.replace("length = 20", "length = twenty"), status=2)

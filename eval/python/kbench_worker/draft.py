@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import math
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
@@ -13,8 +14,9 @@ from .arguments import TYPE_NAMES
 from .fills import Fill, Watcher
 from .source import Source
 
-# Of the first size, and of the others: in the check line, and in the hidden one.
-SMALL_SIZES = {"check": (2, 48), "hidden": (3, 37)}
+# Of the first size, and of the others. Each is once larger than a usual tile.
+SMALL_SIZES = [("check", 2, 48), ("check", 131, 19), ("hidden", 3, 37)]
+MOST_QUICK_ELEMENTS = 1 << 20  # What the cpu device gets through in seconds.
 PROBES = (37, 41)
 MOST_REAL_ELEMENTS = 1 << 26
 
@@ -134,21 +136,31 @@ def size_line(kind: str, sizes: dict[str, int]) -> str:
     return f"{kind:6} = {' '.join(f'{name}={value}' for name, value in sizes.items())}"
 
 
+def is_quick(extents: Extents, sizes: dict[str, int]) -> bool:
+    shapes = evaluated(extents, sizes)
+    return sum(math.prod(map(int, shape)) for shape in shapes) <= MOST_QUICK_ELEMENTS
+
+
 def size_lines(
     problem: Problem, sizes: dict[str, int], extents: Extents, names: list[str]
 ) -> list[str]:
-    lines = []
-    for kind, (first, other) in SMALL_SIZES.items():
+    lines: list[str] = []
+    has_check = False
+    for kind, first, other in SMALL_SIZES:
         small = {
             name: min(value, other if index else first)
             for index, (name, value) in enumerate(sizes.items())
         }
-        if small != sizes and problem.extents_at(small) == evaluated(extents, small):
-            signs = signed_fills(problem, small, names) if kind == "hidden" else ""
-            lines.append(size_line(kind, small) + signs)
-    has_check = any(line.startswith("check") for line in lines)
+        if small == sizes or problem.extents_at(small) != evaluated(extents, small):
+            continue
+        if kind == "hidden":
+            lines.append(size_line(kind, small) + signed_fills(problem, small, names))
+        elif not has_check or is_quick(extents, small):
+            lines.append(size_line(kind, small))
+            has_check = True
     # A task with no time line times its largest check, on any device.
-    return [*lines, size_line("time" if has_check else "check", sizes or {"fixed": 1})]
+    own_kind = "time" if has_check and not is_quick(extents, sizes) else "check"
+    return [*dict.fromkeys(lines), size_line(own_kind, sizes or {"fixed": 1})]
 
 
 def type_of(source: Source, tensor: Any) -> str:

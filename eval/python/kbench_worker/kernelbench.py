@@ -11,8 +11,18 @@ from .source import Source
 SEED = 42
 
 
-def find_model(module: ModuleType, entry: str | None) -> Any:
+def refuse_misspelt(source: Source, module: ModuleType) -> None:
+    """Many solutions hold a copy of Model, which would be judged in their place."""
+    if hasattr(module, "ModelNew"):
+        return
+    for name, value in vars(module).items():
+        if isinstance(value, type) and name.replace("_", "").lower() in ("modelnew", "newmodel"):
+            raise source.refuse(f"a solution's class is called ModelNew, not {name}")
+
+
+def find_model(source: Source, module: ModuleType, entry: str | None) -> Any:
     """The class to call, or None for a file that has a function."""
+    refuse_misspelt(source, module)
     names = vars(module)
     for name in ("ModelNew", entry, "run", "Model"):
         if name in names:

@@ -23,7 +23,7 @@ class Program:
         module = source.execute(request["tunables"])
         offer = Offer(**request["offer"])
         self.function: Callable[..., Any]
-        if model := kernelbench.find_model(module, request["entry"]):
+        if model := kernelbench.find_model(source, module, request["entry"]):
             self.function = kernelbench.build(model, module, request["reference"], device)
             self.signature = Signature(offer.inputs, [], offer.outputs)
         else:
