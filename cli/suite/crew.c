@@ -167,7 +167,7 @@ static void judge(crew *self, assignment errand, const kb_run_output *said)
 
     char *news = stage == KB_STAGE_FAILED ? cause_of(said)
                  : isnan(speedup)         ? kb_strdup("")
-                                          : kb_format("%.2fx the start", speedup);
+                                  : kb_format("%sx the start", kb_label_ratio(speedup).text);
     conclude(self, errand, stage, news);
     free(news);
     cJSON_Delete(summary);

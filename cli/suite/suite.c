@@ -15,6 +15,7 @@
 #include "core/search/strategy.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
+#include "core/util/shell.h"
 #include "llm/llm.h"
 
 static const kb_option option_jobs = {
@@ -74,7 +75,7 @@ static int claim_folder(int *lock, const char *folder, kb_error *err)
     *lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (flock(*lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         return kb_fail(err, KB_EBUSY, "the suite in %s is running; to look: kbench-tui show %s",
-                       folder, folder);
+                       folder, kb_shell_path(folder).text);
     return KB_OK;
 }
 
@@ -102,7 +103,7 @@ static void say_what_is_left(const kb_orders *orders)
     else if (is_waiting)
         kb_print(stderr, "a task that waits for replies goes on only with a --model\n");
     kb_print(stderr, "%s: kbench-tui %s %s\n", has_more ? "go on with" : "to see this again",
-             has_more ? "suite" : "show", ledger->folder);
+             has_more ? "suite" : "show", kb_shell_path(ledger->folder).text);
 }
 
 static int work(const kb_orders *orders, const kb_settings *own, kb_error *err)

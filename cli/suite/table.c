@@ -40,7 +40,7 @@ static void print_cell(size_t column, unit as, double value)
 {
     kb_label text = kb_label_format("%.0f", value);
     if (as == SPEEDUP)
-        text = kb_label_format("%.2fx", value);
+        text = kb_label_format("%sx", kb_label_ratio(value).text);
     else if (as == SHARE)
         text = kb_label_format("%.0f%%", 100 * value);
     kb_print(stdout, " %*s", columns[column].width - 1, isnan(value) ? "-" : text.text);

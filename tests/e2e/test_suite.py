@@ -124,15 +124,16 @@ class SuiteTest(support.TestCase):
     def test_an_interrupted_suite_saves_and_goes_on(self):
         os.mkfifo("gate")
         model = ("--model", "exec:touch asked; cat gate", "--tune-start", 0)
-        process = self.start("suite", "one", "two", "--session", "s", "--device", "cpu", *model)
+        process = self.start("suite", "one", "two", "--session", "s 1", "--device", "cpu", *model)
         support.wait_for(Path("asked").exists)
-        self.assertIn("is running", self.kbench("suite", "s", status=1).stderr)
+        refusal = self.kbench("suite", "s 1", status=1).stderr
+        self.assertIn("is running; to look: kbench-tui show 's 1'", refusal)
         process.send_signal(signal.SIGINT)
         _, errors = process.communicate(timeout=support.PATIENCE)
         self.assertEqual(process.returncode, 0, errors)
-        self.assertIn("go on with: kbench-tui suite s", errors)
+        self.assertIn("go on with: kbench-tui suite 's 1'", errors)
         self.assertRegex(errors, r"(?m)^one: stopped")
-        self.assertEqual(self.column(self.kbench_json("show", "s"), "stage"), ["pending"] * 2)
+        self.assertEqual(self.column(self.kbench_json("show", "s 1"), "stage"), ["pending"] * 2)
 
     def test_a_word_stands_for_a_group(self):
         words = ("sparse:bf16", "weather", "spmv_csr:bf16", "--stop-after", "0.000000001")
