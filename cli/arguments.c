@@ -52,6 +52,15 @@ static int read_named(kb_invocation *out, const kb_option_list *options, const c
     return set_option(&out->given, option, value ? value : *words->next++, err);
 }
 
+static int read_short(kb_invocation *out, const kb_option_list *options, const char *word,
+                      word_list *words, kb_error *err)
+{
+    const kb_option *option = kb_option_find_short(options, word);
+    if (!option)
+        return kb_fail(err, KB_EINPUT, "unknown option '%s'; options start with two dashes", word);
+    return read_named(out, options, option->name, NULL, words, err);
+}
+
 static int read_option(kb_invocation *out, const kb_option_list *options, const char *word,
                        word_list *words, kb_error *err)
 {
@@ -59,10 +68,8 @@ static int read_option(kb_invocation *out, const kb_option_list *options, const 
         out->wants_help = true;
         return KB_OK;
     }
-    if (strcmp(word, "-o") == 0)
-        word = "--output";
     if (word[1] != '-')
-        return kb_fail(err, KB_EINPUT, "unknown option '%s'; options start with two dashes", word);
+        return read_short(out, options, word, words, err);
     const char *equals = strchr(word, '=');
     char *name = equals ? kb_memdup(word + 2, (size_t)(equals - word - 2)) : kb_strdup(word + 2);
     int status = read_named(out, options, name, equals ? equals + 1 : NULL, words, err);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cli/arguments.h"
+#include "cli/complete.h"
 #include "cli/help.h"
 #include "cli/usher.h"
 #include "core/util/text.h"
@@ -85,6 +86,10 @@ int kb_cli_dispatch(int count, const char *const *words, kb_error *err)
     }
     if (strcmp(words[0], "--version") == 0) {
         puts("kbench-tui " KB_VERSION);
+        return KB_OK;
+    }
+    if (strcmp(words[0], "__complete") == 0) {
+        kb_complete(count - 1, words + 1);
         return KB_OK;
     }
     if (asks_for_help(words[0]))

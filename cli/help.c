@@ -6,6 +6,7 @@
 
 #include "cli/options.h"
 #include "core/util/buffer.h"
+#include "core/util/text.h"
 
 enum {
     TEXT_COLUMN = 26,
@@ -45,9 +46,10 @@ void kb_help_print_overview(void)
 static void print_option(const kb_option *option)
 {
     bool is_on = option->type == KB_OPTION_FLAG && kb_setting_flag(&(kb_settings){0}, option);
-    char *term = kb_format("%s--%s%s %s", strcmp(option->name, "output") == 0 ? "-o, " : "",
-                           is_on ? "[no-]" : "", option->name,
-                           option->placeholder ? option->placeholder : "");
+    kb_label short_form = kb_label_format("-%c, ", option->letter);
+    char *term =
+        kb_format("%s--%s%s %s", option->letter ? short_form.text : "", is_on ? "[no-]" : "",
+                  option->name, option->placeholder ? option->placeholder : "");
     bool shows_fallback = option->fallback && *option->fallback && option->type != KB_OPTION_FLAG;
     char *text = shows_fallback ? kb_format("%s (default: %s)", option->help, option->fallback)
                                 : kb_strdup(option->help);

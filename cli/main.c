@@ -1,8 +1,6 @@
-#include <errno.h>
 #include <locale.h>
 #include <signal.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "cli/command.h"
 #include "cli/print.h"
@@ -17,10 +15,11 @@ int main(int argc, char **argv)
 
     kb_error err = {0};
     int status = kb_cli_dispatch(argc - 1, (const char *const *)argv + 1, &err);
-    if (fflush(stdout) != 0 && errno != EPIPE && status == KB_OK)
-        status = kb_fail(&err, KB_EIO, "cannot write the output: %s", strerror(errno));
+    if (status == KB_OK)
+        status = kb_print_flush(&err);
     if (status == KB_OK)
         return KB_EXIT_DONE;
+    fflush(stdout); /* So that the message comes last. */
     if (*err.message)
         kb_print(stderr, "kbench-tui: %s\n", err.message);
     return status == KB_EINPUT ? KB_EXIT_USAGE : KB_EXIT_FAILED;

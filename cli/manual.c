@@ -4,6 +4,7 @@
 #include "cli/options.h"
 #include "core/util/assets.h"
 #include "core/util/span.h"
+#include "core/util/text.h"
 #include "tui/tui.h"
 
 enum {
@@ -41,7 +42,10 @@ static void print_entry(const char *prefix, const char *name, const char *operan
 
 static void print_option(const kb_option *option)
 {
-    print_entry("\\-\\-", option->name, option->placeholder, option->help);
+    kb_label dashes = {"\\-\\-"};
+    if (option->letter)
+        dashes = kb_label_format("\\-%c, \\-\\-", option->letter);
+    print_entry(dashes.text, option->name, option->placeholder, option->help);
     if (option->fallback && *option->fallback) {
         fputs("(default: ", stdout);
         print_escaped(option->fallback, false);

@@ -11,13 +11,13 @@
 const kb_option kb_option_json = {
     .name = "json",
     .type = KB_OPTION_FLAG,
-    .help = "print the result as one JSON object; implies --headless",
+    .help = "print the result as one JSON object",
 };
 
 const kb_option kb_option_headless = {
     .name = "headless",
     .type = KB_OPTION_FLAG,
-    .help = "print progress lines on stderr instead of opening the screen",
+    .help = "print progress lines on stderr instead of opening the screen, as --json does too",
 };
 
 const kb_option kb_option_session = {
@@ -39,6 +39,16 @@ const kb_option *kb_option_find(const kb_option_list *list, const char *name)
 {
     KB_EACH (listed, *list) {
         if (strcmp(listed->option->name, name) == 0)
+            return listed->option;
+    }
+    return NULL;
+}
+
+const kb_option *kb_option_find_short(const kb_option_list *list, const char *word)
+{
+    KB_EACH (listed, *list) {
+        const char short_form[] = {'-', listed->option->letter, '\0'};
+        if (listed->option->letter && strcmp(word, short_form) == 0)
             return listed->option;
     }
     return NULL;

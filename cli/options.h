@@ -20,5 +20,6 @@ typedef KB_ARRAY(kb_listed_option) kb_option_list;
 kb_option_list kb_options_of(const kb_subcommand *subcommand);
 const kb_option *kb_option_find(const kb_option_list *list,
                                 const char *name); /* NULL if unknown. */
+const kb_option *kb_option_find_short(const kb_option_list *list, const char *word); /* "-o". */
 
 #endif

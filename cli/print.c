@@ -1,6 +1,8 @@
 #include "cli/print.h"
 
+#include <errno.h>
 #include <stdarg.h>
+#include <string.h>
 
 #include "core/util/text.h"
 
@@ -43,4 +45,11 @@ void kb_print_json(cJSON *value)
     kb_print_json_part(value);
     putchar('\n');
     cJSON_Delete(value);
+}
+
+int kb_print_flush(kb_error *err)
+{
+    if (fflush(stdout) != 0 && errno != EPIPE)
+        return kb_fail(err, KB_EIO, "cannot write the output: %s", strerror(errno));
+    return KB_OK;
 }

@@ -9,27 +9,15 @@ static int record(const kb_event *event, void *payload, kb_error *err)
     return KB_OK;
 }
 
-static int open_recording(kb_saved *saved, kb_recording *recording, const char *name, kb_error *err)
-{
-    char *path = kb_saved_locate(name);
-    kb_session *session;
-    int status = kb_saved_refuse_suite(path, err);
-    if (status == KB_OK)
-        status = kb_session_open(&session, path, KB_SESSION_READ, err);
-    free(path);
-    if (status != KB_OK)
-        return status;
-    kb_saved_adopt(saved, session);
-    return kb_saved_load(saved, record, recording, err);
-}
-
 static int replay(const kb_invocation *invocation, kb_error *err)
 {
     kb_saved saved = {0};
     kb_recording recording = {0};
     int status = kb_tui_check(&invocation->settings, err);
     if (status == KB_OK)
-        status = open_recording(&saved, &recording, invocation->operands.items[0], err);
+        status = kb_saved_open(&saved, invocation->operands.items[0], err);
+    if (status == KB_OK)
+        status = kb_saved_load(&saved, record, &recording, err);
     if (status == KB_OK) {
         kb_tui_session screen = kb_screen_for(&saved, &invocation->settings);
         screen.recording = &recording;

@@ -1,13 +1,15 @@
 #include <string.h>
 
 #include "cli/options.h"
+#include "cli/suite/ledger.h"
 #include "cli/takeover.h"
 #include "cli/trust.h"
 #include "core/options.h"
+#include "core/util/shell.h"
 
 static const kb_option option_from = {
     .name = "from",
-    .type = KB_OPTION_INTEGER,
+    .type = KB_OPTION_ID,
     .placeholder = "ID",
     .help = "leave the session as it is, and go on from this candidate in a copy (see --session)",
     .least = 1,
@@ -75,11 +77,21 @@ static int fork_session(kb_session **out, const char *path, kb_id from, const kb
     return status;
 }
 
+static int refuse_suite(const char *path, kb_error *err)
+{
+    if (!kb_is_suite(path))
+        return KB_OK;
+    return kb_fail(err, KB_EINPUT,
+                   "%s is a suite, and its sessions are in %s/searches; to go on with them all: "
+                   "kbench-tui suite %s",
+                   path, path, kb_shell_path(path).text);
+}
+
 static int open_session(kb_search *search, const char *name, kb_id from, kb_error *err)
 {
     char *path = kb_saved_locate(name);
     kb_session *session = NULL;
-    int status = kb_saved_refuse_suite(path, err);
+    int status = refuse_suite(path, err);
     if (status == KB_OK)
         status = from != KB_NONE ? fork_session(&session, path, from, search, err)
                                  : kb_take_over(&session, path, search, err);

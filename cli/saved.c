@@ -17,14 +17,31 @@ char *kb_saved_locate(const char *name)
     return is_database ? kb_path_folder(name) : kb_strdup(name);
 }
 
-int kb_saved_refuse_suite(const char *path, kb_error *err)
+static int refuse_suite(const char *path, kb_error *err)
 {
     if (!kb_is_suite(path))
         return KB_OK;
-    return kb_fail(err, KB_EINPUT,
-                   "%s is a suite, and its sessions are in %s/searches; to go on with them all: "
-                   "kbench-tui suite %s",
-                   path, path, kb_shell_path(path).text);
+    char *sessions = kb_path_join(path, "searches");
+    kb_error_set(err, KB_EINPUT,
+                 "%s is a suite; give one of the sessions in %s, or for the whole table: "
+                 "kbench-tui show %s --json",
+                 path, sessions, kb_shell_path(path).text);
+    free(sessions);
+    return KB_EINPUT;
+}
+
+int kb_saved_open(kb_saved *out, const char *name, kb_error *err)
+{
+    *out = (kb_saved){0};
+    char *path = kb_saved_locate(name);
+    kb_session *session;
+    int status = refuse_suite(path, err);
+    if (status == KB_OK)
+        status = kb_session_open(&session, path, KB_SESSION_READ, err);
+    if (status == KB_OK)
+        kb_saved_adopt(out, session);
+    free(path);
+    return status;
 }
 
 void kb_saved_adopt(kb_saved *saved, kb_session *session)
@@ -59,17 +76,8 @@ int kb_saved_load(kb_saved *saved, kb_event_visit visit, void *payload, kb_error
 
 int kb_saved_read(kb_saved *out, const char *name, kb_error *err)
 {
-    *out = (kb_saved){0};
-    char *path = kb_saved_locate(name);
-    kb_session *session;
-    int status = kb_saved_refuse_suite(path, err);
-    if (status == KB_OK)
-        status = kb_session_open(&session, path, KB_SESSION_READ, err);
-    free(path);
-    if (status != KB_OK)
-        return status;
-    kb_saved_adopt(out, session);
-    return kb_saved_load(out, NULL, NULL, err);
+    int status = kb_saved_open(out, name, err);
+    return status == KB_OK ? kb_saved_load(out, NULL, NULL, err) : status;
 }
 
 void kb_saved_close(kb_saved *saved)

@@ -18,16 +18,16 @@ typedef struct {
 /* A bare name may also be that of a folder in KB_SESSIONS_FOLDER. The caller frees the result. */
 char *kb_saved_locate(const char *name);
 
-/* Fails for a suite's folder, with what to do instead. */
-int kb_saved_refuse_suite(const char *path, kb_error *err);
-
 /* Takes the session, and starts with no events and no task. */
 void kb_saved_adopt(kb_saved *saved, kb_session *session);
+
+/* Locates a session, opens it to read and adopts it. Close it even after a failure. */
+int kb_saved_open(kb_saved *out, const char *name, kb_error *err);
 
 /* Folds the events, showing each to the optional visitor too, and loads the task. */
 int kb_saved_load(kb_saved *saved, kb_event_visit visit, void *payload, kb_error *err);
 
-/* All of the above, to read. Close it even after a failure. */
+/* Opens and loads. Close it even after a failure. */
 int kb_saved_read(kb_saved *out, const char *name, kb_error *err);
 void kb_saved_close(kb_saved *saved);
 

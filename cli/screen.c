@@ -24,14 +24,15 @@ static bool is_approved(const char *device)
     return kb_trust_check(&kb_option_device, device, &ignored) == KB_OK;
 }
 
-/* As a process of its own, since the command may print, and the terminal is the screen's. */
+/* As a process of its own, since the command may print, and the terminal is the screen's. The
+ * screen has already asked before replacing a file. */
 static int export_candidate(const char *session, kb_id candidate, const char *file, kb_error *err)
 {
     char *folder = kb_path_absolute(session);
     char *target = kb_path_absolute(file);
     char *number = kb_format("%d", candidate);
-    const char *argv[] = {"/proc/self/exe", "export",   folder, "--candidate",
-                          number,           "--output", target, NULL};
+    const char *argv[] = {"/proc/self/exe", "export", folder,    "--candidate", number,
+                          "--output",       target,   "--force", NULL};
     kb_run_output output = {0};
     int status = kb_process_run(&output, &(kb_run){.argv = argv}, err);
     kb_span complaint = kb_span_of(kb_buffer_text(&output.errors));

@@ -1,15 +1,17 @@
 #include <inttypes.h>
 #include <math.h>
+#include <sys/stat.h>
 
 #include "cli/options.h"
 #include "cli/print.h"
+#include "cli/saved.h"
 #include "core/options.h"
 #include "core/recording/simulation.h"
 #include "core/tune/options.h"
 #include "core/util/file.h"
 #include "core/util/shell.h"
 #include "core/util/text.h"
-#include "sessions/session.h"
+#include "sessions/export/export.h"
 
 static const kb_option strategy_option = {
     .name = "strategy",
@@ -17,6 +19,8 @@ static const kb_option strategy_option = {
     .placeholder = "S",
     .fallback = "tune",
     .help = "the tuner: tune, de, de-surrogate, pattern, random or sweep",
+    .choices =
+        (const char *const[]){"tune", "de", "de-surrogate", "pattern", "random", "sweep", NULL},
 };
 
 static const kb_option budget_option = {
@@ -169,17 +173,55 @@ static void print_text(const report *self)
              self->mean_score);
 }
 
-static int refuse_session(const char *path, kb_error *err)
+/* A folder with a database, or a recording of a whole session. */
+static bool is_session(const char *path)
 {
     char *database = kb_path_join(path, KB_SESSION_DATABASE);
-    bool is_session = kb_path_exists(database);
+    bool has_database = kb_path_exists(database);
     free(database);
-    if (!is_session)
-        return KB_OK;
-    return kb_fail(
-        err, KB_EINPUT,
-        "%s is a session; make a space of it with: kbench-tui export %s -o space.trials.csv", path,
-        kb_shell_path(path).text);
+    if (has_database)
+        return true;
+    kb_saved saved;
+    kb_error ignored;
+    bool opens = kb_saved_open(&saved, path, &ignored) == KB_OK;
+    kb_saved_close(&saved);
+    return opens;
+}
+
+static bool is_table_of_candidates(const char *path)
+{
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return false;
+    char start[1024];
+    size_t size = fread(start, 1, sizeof start, file);
+    fclose(file);
+    return kb_export_is_csv((kb_span){start, size});
+}
+
+static bool can_be_read_again(const char *path)
+{
+    struct stat info;
+    return stat(path, &info) != 0 || S_ISREG(info.st_mode) || S_ISDIR(info.st_mode);
+}
+
+/* For our own output of another kind, the way to a space helps more than the parser's complaint. */
+static int read_space(kb_recording **out, const char *path, kb_error *err)
+{
+    int status = kb_recording_read(out, path, err);
+    if (status == KB_OK || !can_be_read_again(path))
+        return status;
+    if (is_session(path))
+        return kb_fail(
+            err, KB_EINPUT,
+            "%s is a session; make a space of it with: kbench-tui export %s -o space.trials.csv",
+            path, kb_shell_path(path).text);
+    if (is_table_of_candidates(path))
+        return kb_fail(err, KB_EINPUT,
+                       "%s lists candidates, not configurations; make a space of its session with: "
+                       "kbench-tui export SESSION -o space.trials.csv",
+                       path);
+    return status;
 }
 
 static int simulate(const kb_invocation *invocation, kb_error *err)
@@ -187,8 +229,7 @@ static int simulate(const kb_invocation *invocation, kb_error *err)
     const char *path = invocation->operands.items[0];
     report self = {0};
     if (plan_simulation(&self.simulation, invocation, err) != KB_OK ||
-        refuse_session(path, err) != KB_OK ||
-        kb_recording_read(&self.recording, path, err) != KB_OK)
+        read_space(&self.recording, path, err) != KB_OK)
         return KB_EINPUT;
     if (self.recording->repeats > 0)
         kb_print(stderr,

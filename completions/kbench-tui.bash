@@ -1,25 +1,25 @@
 # bash completion for kbench-tui. The words come from the program, so they are never out of date.
 
 _kbench_tui() {
-    local program=$1 current=$2 previous=$3 command=${COMP_WORDS[1]} words=
-    local line=${COMP_LINE:0:COMP_POINT}
+    local line=${COMP_LINE:0:COMP_POINT} words word
+    # COMP_WORDS will not do: bash also splits it at each colon.
+    read -ra words <<<"$line"
+    [[ $line == *' ' ]] && words+=('')
+    local typed=${words[-1]} previous=${words[-2]}
+    local kept=${typed%"${typed##*:}"}
 
-    if ((COMP_CWORD == 1)); then
-        words=$("$program" --help | sed -n 's/^  \([a-z][a-z]*\).*/\1/p')
-    elif [[ $current == -* ]]; then
-        words=$("$program" "$command" --help 2>/dev/null |
-            sed -n 's/^  \(-., \)\{0,1\}--\(\[no-\]\)\{0,1\}\([a-z-]*\).*/--\3/p')
-    elif [[ $previous == --device ]]; then
-        words="auto cpu cuda hip"
-    elif [[ $line =~ \ (run|check|suite)(\ .*)?\ ([a-z0-9_:-]+:)[a-z0-9]*$ ]]; then
-        # A task's variants come after its colon, where bash starts a new word.
-        words=$("$program" tasks --names | sed -n "s/^${BASH_REMATCH[3]}//p")
-        current=${line##*:}
-    elif [[ $command == suite && $previous != -* ]] ||
-        [[ $COMP_CWORD == 2 && $command =~ ^(run|check|tasks)$ ]]; then
-        words=$("$program" tasks --names | grep -v :)
+    COMPREPLY=()
+    while IFS= read -r word; do
+        [[ $word == *[:/] ]] && compopt -o nospace 2>/dev/null
+        COMPREPLY+=("${word#"$kept"}")
+    done < <("${1/#\~/$HOME}" __complete "${words[@]:1}" | sort -u)
+
+    # An operand may be a file too. Where nothing else fits, bash offers those by itself.
+    if ((${#COMPREPLY[@]} > 0 && ${#words[@]} > 2)) &&
+        [[ $previous != -* && $typed != -* && -z $kept ]]; then
+        compopt -o filenames 2>/dev/null
+        mapfile -t -O "${#COMPREPLY[@]}" COMPREPLY < <(compgen -f -- "$typed")
     fi
-    mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
 }
 
 complete -o default -F _kbench_tui kbench-tui

@@ -27,6 +27,7 @@ const kb_option kb_option_device = {
     .fallback = "auto",
     .help = "where kernels run: auto (a GPU, else cpu), cpu, cuda[:N], hip[:N], ssh://HOST/D or "
             "slurm://PARTITION/D; repeat it for several cards of one model",
+    .choices = (const char *const[]){"auto", "cpu", "cuda", "hip", "ssh://", "slurm://", NULL},
     .saved = true,
     .needs_trust = names_a_host,
 };
@@ -37,6 +38,7 @@ const kb_option kb_option_model = {
     .placeholder = "M",
     .fallback = "none",
     .help = "who rewrites: none, openai:NAME, anthropic:NAME, exec:COMMAND or folder:DIR",
+    .choices = (const char *const[]){"none", "openai:", "anthropic:", "exec:", "folder:", NULL},
     .saved = true,
     .needs_trust = names_a_model,
 };
@@ -48,6 +50,8 @@ const kb_option kb_option_strategy = {
     .fallback = "chains",
     .help = "how to search: chains, islands or agents; or with a tuner alone: tune, de, "
             "de-surrogate, pattern, random or sweep",
+    .choices = (const char *const[]){"chains", "islands", "agents", "tune", "de", "de-surrogate",
+                                     "pattern", "random", "sweep", NULL},
     .saved = true,
     .fixed = true,
 };

@@ -50,11 +50,14 @@ static double parse(const kb_option *option, const char *text)
         return index < 0 ? NAN : (double)index;
     }
 
+    if (option->type == KB_OPTION_ID && text[0] == '#')
+        text++;
+    bool is_whole = option->type == KB_OPTION_INTEGER || option->type == KB_OPTION_ID;
     char *end;
     double number = strtod(text, &end);
     if (option->type == KB_OPTION_DURATION)
         number = parse_duration(text);
-    else if (end == text || *end || (option->type == KB_OPTION_INTEGER && number != trunc(number)))
+    else if (end == text || *end || (is_whole && number != trunc(number)))
         return NAN;
     double most = option->most > 0 ? option->most : 0x1p53;
     return number >= option->least && number <= most ? number : NAN;
@@ -65,6 +68,7 @@ int kb_option_check(const kb_option *option, const char *value, kb_error *err)
     static const char *const wanted[] = {
         [KB_OPTION_FLAG] = "true or false",
         [KB_OPTION_INTEGER] = "a whole number",
+        [KB_OPTION_ID] = "a candidate's number",
         [KB_OPTION_REAL] = "a number",
         [KB_OPTION_DURATION] = "a time such as 30s, 10m or 1h30m",
         [KB_OPTION_STRING] = "one line of text",

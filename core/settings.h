@@ -9,6 +9,7 @@
 typedef enum {
     KB_OPTION_FLAG,
     KB_OPTION_INTEGER,
+    KB_OPTION_ID, /* An integer that may be written as on screen: "#3". */
     KB_OPTION_REAL,
     KB_OPTION_DURATION, /* Seconds, or "90s", "10m", "1h30m", "2d". */
     KB_OPTION_CHOICE,
@@ -18,13 +19,14 @@ typedef enum {
 
 typedef struct {
     const char *name; /* Without the dashes. */
+    char letter;      /* Of its short form, as in -o; 0 for none. */
     kb_option_type type;
     const char *placeholder; /* "N", for help. */
     const char *fallback;    /* NULL for none. */
     const char *help;
     double least;               /* The range of a number. */
     double most;                /* 0 for no upper bound. */
-    const char *const *choices; /* Ended by NULL. */
+    const char *const *choices; /* Ended by NULL. Of a string or list: what completion offers. */
     bool saved;                 /* A session records it, and resume takes it from there. */
     bool fixed;                 /* resume cannot change it. */
 

@@ -6,6 +6,7 @@
 
 #include "core/util/file.h"
 #include "core/util/shell.h"
+#include "core/util/text.h"
 #include "sessions/database.h"
 #include "sessions/git/layout.h"
 #include "sessions/git/mirror.h"
@@ -84,10 +85,27 @@ static int make_folder(const char *path, kb_error *err)
     return kb_folder_make(path, err);
 }
 
+static int reject_absent(const char *path, kb_error *err)
+{
+    kb_words bundled = kb_transcript_list_bundled();
+    kb_speller speller = {.word = kb_span_of(path)};
+    kb_buffer names = {0};
+    KB_EACH (name, bundled) {
+        kb_speller_offer(&speller, *name);
+        kb_buffer_printf(&names, "%s%s", names.size > 0 ? ", " : "", *name);
+    }
+    kb_error_set(err, KB_EINPUT,
+                 "there is no session at %s: no such folder, file or bundled recording (%s)%s",
+                 path, kb_buffer_text(&names), kb_speller_hint(&speller).text);
+    kb_buffer_free(&names);
+    kb_words_free(&bundled);
+    return KB_EINPUT;
+}
+
 static int find_folder(const char *path, kb_error *err)
 {
     if (!kb_path_exists(path))
-        return kb_fail(err, KB_EINPUT, "there is no session at %s: no such folder", path);
+        return reject_absent(path, err);
     if (!has_database(path))
         return kb_fail(err, KB_EINPUT,
                        "%s is not a session: expected a folder with " KB_SESSION_DATABASE " in it",

@@ -3,6 +3,7 @@
 #ifndef KB_SESSIONS_TRANSCRIPT_H
 #define KB_SESSIONS_TRANSCRIPT_H
 
+#include "core/task/task.h"
 #include "sessions/session.h"
 
 #define KB_TRANSCRIPT_ENDING ".jsonl"
@@ -18,6 +19,8 @@ int kb_transcript_write(kb_buffer *out, kb_session *session, kb_setting_test is_
 
 /* Whether the path is a file, or else the name of a recording that is built into the program. */
 bool kb_transcript_exists(const char *path);
+
+kb_words kb_transcript_list_bundled(void); /* Their names. The caller frees them. */
 
 /* Holds all of it in memory, and never changes. */
 int kb_transcript_open(kb_transcript **out, const char *path, kb_error *err);

@@ -8,6 +8,7 @@
 #include "core/util/file.h"
 #include "sessions/transcript.h"
 
+#define BUNDLED_FOLDER "recordings/"
 #define MAX_BYTES ((size_t)1 << 30)
 
 struct kb_transcript {
@@ -18,7 +19,7 @@ struct kb_transcript {
 
 static const kb_asset *find_bundled(const char *name)
 {
-    char *path = kb_format("recordings/%s" KB_TRANSCRIPT_ENDING, name);
+    char *path = kb_format(BUNDLED_FOLDER "%s" KB_TRANSCRIPT_ENDING, name);
     const kb_asset *asset = kb_path_exists(name) ? NULL : kb_asset_find(path);
     free(path);
     return asset;
@@ -27,6 +28,16 @@ static const kb_asset *find_bundled(const char *name)
 bool kb_transcript_exists(const char *path)
 {
     return find_bundled(path) || (kb_path_exists(path) && !kb_path_is_folder(path));
+}
+
+kb_words kb_transcript_list_bundled(void)
+{
+    kb_words names = {0};
+    for (const kb_asset *asset = NULL; (asset = kb_asset_next(asset, BUNDLED_FOLDER));) {
+        const char *file = kb_path_name(asset->path);
+        KB_PUSH(names, kb_memdup(file, strlen(file) - strlen(KB_TRANSCRIPT_ENDING)));
+    }
+    return names;
 }
 
 static void add_bytes(kb_buffer *out, const char *hex)

@@ -10,6 +10,8 @@ static const kb_option theme_option = {
     .placeholder = "NAME",
     .fallback = "dark",
     .help = "dark, light, colorblind, high-contrast, monochrome, or a file",
+    .choices =
+        (const char *const[]){"dark", "light", "colorblind", "high-contrast", "monochrome", NULL},
 };
 
 static const kb_option ascii_option = {

@@ -7,6 +7,7 @@
 #include "core/task/variant.h"
 #include "core/util/assets.h"
 #include "core/util/file.h"
+#include "core/util/shell.h"
 #include "core/util/text.h"
 
 static int finish(kb_task **out, kb_task *task, kb_error *err)
@@ -79,11 +80,48 @@ static char *name_for_path(const char *path)
     return name;
 }
 
+static bool is_source_file(const char *path)
+{
+    static const char *const endings[] = {".cu", ".cuh", ".hip", ".py"};
+    const char *ending = strrchr(kb_path_name(path), '.');
+    return ending && kb_name_index(kb_span_of(ending), endings, KB_COUNT(endings)) >= 0;
+}
+
+/* The one that init writes for the file, or else its folder's. NULL if neither is there. */
+static char *find_task_beside(const char *source)
+{
+    int stem_size = (int)(strrchr(source, '.') - source);
+    char *task = kb_format("%.*s.ini", stem_size, source);
+    if (kb_path_exists(task))
+        return task;
+    free(task);
+    int folder_size = (int)(kb_path_name(source) - source);
+    task = kb_format("%.*s" KB_TASK_FILE, folder_size, source);
+    if (kb_path_exists(task))
+        return task;
+    free(task);
+    return NULL;
+}
+
+static int reject_source_file(const char *path, kb_error *err)
+{
+    char *task = find_task_beside(path);
+    if (task)
+        kb_error_set(err, KB_EINPUT, "%s is a source file, not a task; give the task beside it: %s",
+                     path, kb_shell_path(task).text);
+    else
+        kb_error_set(
+            err, KB_EINPUT,
+            "%s is a source file, not a task; give its task, or write one with: kbench-tui init %s",
+            path, kb_shell_path(path).text);
+    free(task);
+    return KB_EINPUT;
+}
+
 static int open_on_disk(kb_task **out, const char *path, const char *variant, kb_error *err)
 {
-    const char *extension = strrchr(kb_path_name(path), '.');
-    if (extension && (strcmp(extension, ".cu") == 0 || strcmp(extension, ".py") == 0))
-        return kb_fail(err, KB_EINPUT, "%s is a kernel; give the task that describes it", path);
+    if (is_source_file(path))
+        return reject_source_file(path, err);
     char *text;
     if (kb_file_read_text(&text, path, err) != KB_OK)
         return kb_fail(err, KB_EINPUT, "%s", err->message);

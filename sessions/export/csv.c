@@ -76,6 +76,12 @@ void kb_export_csv(kb_buffer *out, const kb_export *what, const kb_commits *comm
         add_row(out, what, id, (size_t)id < commits->count ? commits->items[id].hex : "");
 }
 
+bool kb_export_is_csv(kb_span text)
+{
+    size_t size = strcspn(header, "\r"); /* An editor may have changed the line ends. */
+    return text.size >= size && memcmp(text.data, header, size) == 0;
+}
+
 static void add_trials_header(kb_buffer *out, const kb_export *what, const kb_study *study)
 {
     KB_EACH (factor, study->factors)

@@ -32,6 +32,7 @@ char *kb_python_fixed(const kb_kernel *kernel); /* Without a preface. The caller
 
 /* A row for each candidate. */
 void kb_export_csv(kb_buffer *out, const kb_export *what, const kb_commits *commits);
+bool kb_export_is_csv(kb_span text); /* Whether it begins as that table does. */
 
 /* Every configuration of the candidate's source that has a result on the session's device: as a
  * table with a column for each tunable, and as T4 results. */

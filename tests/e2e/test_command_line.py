@@ -58,10 +58,30 @@ class CommandLineTest(TestCase):
 
     def test_a_folder_of_the_wrong_kind_leads_to_the_right_command(self):
         self.write("many/suite.json", "{}")
-        for command in ("resume", "export"):
-            self.assert_refused([command, "many"], "many/searches", "kbench-tui suite many")
+        self.assert_refused(["resume", "many"], "many/searches", "kbench-tui suite many")
+        for command in ("export", "replay"):
+            self.assert_refused([command, "many"], "many/searches", "kbench-tui show many --json")
         self.write("one/session.db", "")
         self.assert_refused(["simulate", "one"], "kbench-tui export one -o space.trials.csv")
+
+    def test_a_file_of_the_wrong_kind_leads_to_the_right_one(self):
+        self.write("my k.py", "")
+        self.assert_refused(["check", "my k.py", "sol.py"], "kbench-tui init 'my k.py'")
+        self.write("my k.ini", "")
+        self.assert_refused(["check", "my k.py", "sol.py"], "beside it: 'my k.ini'")
+        self.write_task()
+        self.assert_refused(["run", "tiny/reference.cu"], "beside it: tiny/task.ini")
+        self.kbench("export", "demo", "-o", "x.csv")
+        self.assert_refused(["simulate", "x.csv"], "lists candidates", "-o space.trials.csv")
+        self.assert_refused(["simulate", "demo"], "kbench-tui export demo -o space.trials.csv")
+        self.assert_refused(["replay", "dmeo"], "(demo, trimul)", "did you mean 'demo'")
+
+    def test_help_mentions_only_options_that_the_command_lists(self):
+        for command in ("export", "show", "check", "tasks", "init", "simulate"):
+            self.assertNotIn("--headless", self.kbench(command, "--help").stdout)
+        self.assertRegex(
+            self.kbench("export", "--help").stdout, r"-o, --output FILE +where [^-]*jsonl"
+        )
 
     def test_a_suggested_command_can_be_pasted(self):
         name = "it's $a (2)"

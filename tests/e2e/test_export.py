@@ -7,6 +7,7 @@ import io
 import json
 import shutil
 import unittest
+from pathlib import Path
 
 import support
 
@@ -223,6 +224,27 @@ class ExportTest(support.TestCase):
         self.command("git", "apply", "crlf.patch")
         self.assertEqual(windows.read_bytes(), ("\ufeff" + wanted.replace("\n", "\r\n")).encode())
 
+    def test_an_option_names_the_form_of_any_file(self):
+        self.kbench("export", "demo", "--source", "-o", "kernel.txt")
+        self.assertEqual(Path("kernel.txt").read_text(), self.kbench("export", "demo").stdout)
+
+    def test_a_candidate_may_be_written_as_on_screen(self):
+        self.assertIn("Candidate 1 of", self.kbench("export", "demo", "--candidate", "#1").stdout)
+
+    def test_only_an_unchanged_export_is_replaced_without_force(self):
+        for name in ("mine.cu", "mine.csv", "mine.json"):
+            with self.subTest(name):
+                file = self.write(name, "mine\n")
+                self.assertIn("--force", self.kbench("export", "demo", "-o", name, status=2).stderr)
+                self.assertEqual(file.read_text(), "mine\n")
+
+                self.kbench("export", "demo", "-o", name, "--force")
+                self.kbench("export", "demo", "-o", file, "--candidate", 1)
+                edited = file.read_text() + "my edit\n"
+                file.write_text(edited)
+                self.kbench("export", "demo", "-o", name, status=2)
+                self.assertEqual(file.read_text(), edited)
+
     def test_each_mistake_is_named_and_writes_nothing(self):
         shutil.copytree(support.ROOT / "tests/sessions/format-1", "s")
         before = (self.folder / "s/session.db").read_bytes()
@@ -235,6 +257,10 @@ class ExportTest(support.TestCase):
             (["--csv", "--report", "-o", "out"], 2, "different files"),
             (["--against", "absent.cu", "-o", "out"], 2, "absent.cu"),
             (["-o", "s/session.db"], 2, "a session's database"),
+            (["-o", "out.txt"], 2, "names no form; use .cu, "),
+            (["-o", "out.t4.json.gz"], 2, "leave .gz off"),
+            (["--csv", "-o", "out.csv.gz"], 2, "leave .gz off"),
+            (["--force", "-o", "s/session.db"], 2, "a session's database"),
             (["-o", "s"], 2, "is a folder"),
             (["-o", "absent/out.cu"], 1, "cannot write"),
             (["--report", "-o", "/dev/full"], 1, "No space left"),

@@ -35,21 +35,40 @@ class ManualTest(TestCase):
             made = self.command(ROOT / "scripts/man-page", name, summary, ROOT / f"docs/{page}.md")
             self.assertEqual(made.stdout, (pages / f"{name}.5").read_text(), "run make man")
 
-    def test_bash_completes_commands_options_and_tasks(self):
-        def complete(*words):
-            script = (
-                'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1));'
-                "COMP_LINE=$*; COMP_LINE=${COMP_LINE// : /:}; COMP_POINT=${#COMP_LINE};"
-                '_kbench_tui "$1" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[@]}"'
-            )
-            file = ROOT / "completions/kbench-tui.bash"
-            return self.command("bash", "-c", script, file, self.program, *words).stdout.split()
+    def complete(self, line):
+        script = (
+            'source "$0"; COMP_LINE="$1 $2"; COMP_POINT=${#COMP_LINE};'
+            '_kbench_tui "$1"; echo "${COMPREPLY[@]}"'
+        )
+        file = ROOT / "completions/kbench-tui.bash"
+        return self.command("bash", "-c", script, file, self.program, line).stdout.split()
 
-        self.assertEqual(complete("res"), ["resume"])
-        self.assertEqual(complete("run", "--budg"), ["--budget"])
-        self.assertIn("rmsnorm", complete("run", "rms"))
-        self.assertEqual(complete("suite", "dot", "spmv_e"), ["spmv_ell"])
-        self.assertEqual(complete("run", "spmv_ell", ":", "b"), ["bf16", "bf16:large"])
+    def test_bash_completes_commands_options_tasks_and_sessions(self):
+        self.write("kbench-sessions/dot-1/session.db", "")
+        self.write("spmv_e.ini", "")
+        for line, words in {
+            "res": ["resume"],
+            "run --budg": ["--budget"],
+            "export demo --t": ["--t4", "--torch", "--trials"],
+            "run --no-sanit": ["--no-sanitizer"],
+            "run --device cpu spmv_e": ["spmv_ell", "spmv_e.ini"],
+            "run spmv_ell:b": ["bf16", "bf16:large"],
+            "run spmv_ell:bf16:": ["large"],
+            "check dot spmv_el": [],
+            "suite dot spars": ["sparse"],
+            "suite msk": ["mskernelbench"],
+            "replay d": ["demo", "dot-1"],
+            "run dot --preset g": ["geak"],
+            "run dot --model f": ["folder:"],
+        }.items():
+            self.assertEqual(self.complete(line), words, line)
+
+    def test_completion_offers_every_strategy_and_theme(self):
+        for command, option in (("run", "strategy"), ("simulate", "strategy"), ("run", "theme")):
+            described = self.kbench(command, "--help").stdout.split(f"  --{option} ")[1]
+            described = described.split("(default")[0].split(":", 1)[-1]
+            named = set(re.findall(r"[a-z-]+(?=,|;|\s+or\s|\s*$)", described)) - {"file"}
+            self.assertEqual(set(self.complete(f"{command} --{option} ")), named)
 
     def test_zsh_completes_commands_options_and_tasks(self):
         self.require("tmux", "zsh")
@@ -61,3 +80,5 @@ class ManualTest(TestCase):
         shell.wait_for_text(" check matmul")
         shell.type(" --devi\tcp\t")
         shell.wait_for_text(" --device cpu")
+        shell.type(" --model fol\tmail")
+        shell.wait_for_text(" --model folder:mail")

@@ -1,0 +1,115 @@
+#include "cli/export_file.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/print.h"
+#include "core/util/file.h"
+#include "core/util/hash.h"
+#include "core/util/text.h"
+#include "sessions/session.h"
+
+#define MOST_BYTES ((size_t)1 << 30)
+
+static bool holds_data(const char *path)
+{
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISREG(info.st_mode) && info.st_size > 0;
+}
+
+/* The record lies outside the file, since a table or a patch has no room for a mark, and a mark
+ * would outlast the user's edits. */
+static char *record_path(const char *path)
+{
+    char *target = kb_path_absolute(path);
+    char *name = kb_format("exported/%016" PRIx64, kb_hash_text(target, 0));
+    char *record = kb_home_path(KB_HOME_STATE, name);
+    free(name);
+    free(target);
+    return record;
+}
+
+static bool read_fingerprint(kb_label *out, const char *path)
+{
+    kb_buffer bytes = {0};
+    kb_error ignored;
+    bool is_read = kb_file_read(&bytes, path, MOST_BYTES, &ignored) == KB_OK;
+    *out = kb_label_format("%016" PRIx64, kb_hash(kb_buffer_text(&bytes), bytes.size, 0));
+    kb_buffer_free(&bytes);
+    return is_read;
+}
+
+static bool is_as_exported(const char *path)
+{
+    char *record = record_path(path);
+    char *recorded = NULL;
+    kb_label present;
+    kb_error ignored;
+    bool is_same = kb_file_read_text(&recorded, record, &ignored) == KB_OK &&
+                   read_fingerprint(&present, path) && strcmp(present.text, recorded) == 0;
+    free(recorded);
+    free(record);
+    return is_same;
+}
+
+void kb_export_file_remember(const char *path)
+{
+    kb_label fingerprint;
+    if (!path || !holds_data(path) || !read_fingerprint(&fingerprint, path))
+        return;
+    char *record = record_path(path);
+    char *folder = kb_path_folder(record);
+    /* Without the record, the next export merely asks for --force. */
+    kb_error ignored;
+    if (kb_folder_make(folder, &ignored) == KB_OK)
+        kb_file_write(record, kb_span_of(fingerprint.text), &ignored);
+    free(folder);
+    free(record);
+}
+
+int kb_export_file_check(const char *path, bool force, kb_error *err)
+{
+    if (!path)
+        return KB_OK;
+    char *target = kb_path_absolute(path);
+    bool is_database = kb_span_starts(kb_span_of(kb_path_name(target)), KB_SESSION_DATABASE);
+    free(target);
+    if (is_database || kb_path_is_folder(path))
+        return kb_fail(err, KB_EINPUT, "%s is %s; give -o the name of a file to write", path,
+                       is_database ? "a session's database" : "a folder");
+    if (!force && holds_data(path) && !is_as_exported(path))
+        return kb_fail(err, KB_EINPUT,
+                       "%s exists, and is not as an export left it; give -o another name, or "
+                       "replace it with --force",
+                       path);
+    return KB_OK;
+}
+
+int kb_export_file_redirect(const char *path, kb_error *err)
+{
+    if (path && !freopen(path, "w", stdout))
+        return kb_fail(err, KB_EIO, "cannot write %s: %s", path, strerror(errno));
+    return KB_OK;
+}
+
+int kb_export_file_write(const char *path, const kb_buffer *content, kb_error *err)
+{
+    struct stat info;
+    if (path && (stat(path, &info) != 0 || S_ISREG(info.st_mode))) {
+        char *target = kb_path_absolute(path);
+        int status = kb_file_write(target, (kb_span){content->data, content->size}, err);
+        free(target);
+        return status;
+    }
+    if (kb_export_file_redirect(path, err) != KB_OK)
+        return KB_EIO;
+    if (isatty(STDOUT_FILENO))
+        kb_print(stdout, "%s", kb_buffer_text(content));
+    else if (fwrite(kb_buffer_text(content), 1, content->size, stdout) < content->size &&
+             errno != EPIPE)
+        return kb_fail(err, KB_EIO, "cannot write the output: %s", strerror(errno));
+    return KB_OK;
+}
