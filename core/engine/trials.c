@@ -205,6 +205,7 @@ static void send(kb_engine *engine, kb_errand *errand)
         .config = kb_state_trial(state, errand->trial)->config,
         .rival_source = rival_source.data,
         .rival_config = kb_state_trial(state, errand->rival)->config,
+        .rival_us = kb_state_verdict(state, errand->rival, state->device)->time_us,
         .best_us = errand->urgent ? NAN : kb_contest_time_to_beat(engine),
     };
     KB_PUSH(engine->trials.sent, errand);

@@ -23,7 +23,8 @@ typedef struct {
     const char *config;
     const char *rival_source; /* NULL for none. */
     const char *rival_config;
-    double best_us; /* A clear loser to this needs no fine timing. NaN if there is none. */
+    double rival_us; /* The rival's time so far. NaN or 0 if it has none. */
+    double best_us;  /* A clear loser to this needs no fine timing. NaN if there is none. */
 } kb_job;
 
 extern const kb_field kb_job_fields[];

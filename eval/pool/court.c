@@ -11,6 +11,7 @@
 #include "eval/triage/triage.h"
 
 #define UNSTEADY_SHARE 0.05
+#define MOST_RIVAL_SLOWING 1.1
 
 /* Below this, what a GPU's process adds to a time can differ by 1% of it. */
 #define BRIEF_US 25.0
@@ -330,6 +331,16 @@ static bool was_disturbed(bool *is_busy, kb_court *self, const kb_hearing *heari
     return is_disturbed;
 }
 
+/* Now and then one process runs one kernel slowly from first to last, which pairs cannot cancel.
+ * If it was the device that slowed down, the next process says so too. */
+static bool was_rival_held_back(const kb_hearing *hearing)
+{
+    const kb_result *result = hearing->result;
+    double known_us = hearing->job->rival_us;
+    return result->report.verdict.status == KB_STATUS_OK && known_us > 0 &&
+           result->rival.verdict.time_us > MOST_RIVAL_SLOWING * known_us;
+}
+
 int kb_court_hear(kb_court *court, kb_hearing *hearing, kb_error *err)
 {
     int status = hear_once(court, hearing, err);
@@ -337,6 +348,8 @@ int kb_court_hear(kb_court *court, kb_hearing *hearing, kb_error *err)
         clear_device(court);
         status = hear_again(court, hearing, err);
     }
+    if (status == KB_OK && was_rival_held_back(hearing))
+        status = hear_again(court, hearing, err);
     bool is_busy = false;
     if (status != KB_OK || !was_disturbed(&is_busy, court, hearing))
         return status;

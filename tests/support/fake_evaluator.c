@@ -43,6 +43,7 @@ static void submit(kb_evaluator *evaluator, const kb_job *job)
 {
     fake_evaluator *self = (fake_evaluator *)evaluator;
     self->jobs[job->kind]++;
+    self->rival_us = job->rival_us;
     if (self->failure) {
         kb_post_text(self->outbox, KB_MESSAGE_DEVICE_FAILED, job->ticket, self->failure);
         return;

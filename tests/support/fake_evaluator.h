@@ -19,6 +19,7 @@ typedef struct {
     const char *failure;    /* If set, the device fails every job with it. */
     const char *inspection; /* The details that it gives for one, as JSON. Optional. */
     size_t jobs[KB_JOB_INSPECT + 1]; /* How many it was given, by kind. */
+    double rival_us;                 /* That of the last job. */
 } fake_evaluator;
 
 /* The device "fast". Closing it frees nothing. */

@@ -138,6 +138,7 @@ TEST(the_start_is_timed_again_when_the_device_has_slowed_down_since)
     assert_near(candidate(rig, 2)->time_us, 180, 0);
     assert_near(kb_state_speedup(rig->state, 2), 100.0 / 90, 1e-9);
     assert_int_equal(rig->evaluator.jobs[KB_JOB_CONFIRM], 1 + 1 + 1 + 1);
+    assert_near(rig->evaluator.rival_us, 180, 0);
     fake_rig_free(rig);
 }
 

@@ -12,7 +12,7 @@
 /* It adds a line to a file in each process that runs it, and is wrong in the FAULTY-th. */
 #define COUNTING_KERNEL                                                                            \
     "#include <cstdio>\n"                                                                          \
-    "//@ tune FAULTY = 0, 3\n"                                                                     \
+    "//@ tune FAULTY = 0, 1, 3\n"                                                                  \
     "static long sign_in() {\n"                                                                    \
     "    FILE *file = fopen(\"%s/processes\", \"a\");\n"                                           \
     "    fputc('x', file);\n"                                                                      \
@@ -125,23 +125,34 @@ static void release(trial *self)
     kb_result_free(self->hearing.result);
 }
 
-static size_t confirm_and_count_processes(trial *out, const char *config, double brief_us)
+static void prepare_counting(trial *out, const char *config)
 {
     char *source = kb_format(COUNTING_KERNEL, the.folder);
-    char *path = kb_path_join(the.folder, "processes");
-    kb_file_write(path, kb_span_of(""), &out->err);
     prepare(out, KB_JOB_CONFIRM, source, config);
-    the.court.brief_us = brief_us;
-    hear(out);
-    the.court.brief_us = 0;
-    assert_int_equal(out->status, KB_OK);
+    free(source);
+}
+
+static size_t hear_and_count_processes(trial *self)
+{
+    char *path = kb_path_join(the.folder, "processes");
+    kb_file_write(path, kb_span_of(""), &self->err);
+    hear(self);
+    assert_int_equal(self->status, KB_OK);
 
     kb_buffer marks = {0};
-    kb_file_read(&marks, path, KB_MAX_TEXT_BYTES, &out->err);
+    kb_file_read(&marks, path, KB_MAX_TEXT_BYTES, &self->err);
     size_t count = marks.size;
     kb_buffer_free(&marks);
     free(path);
-    free(source);
+    return count;
+}
+
+static size_t confirm_and_count_processes(trial *out, const char *config, double brief_us)
+{
+    prepare_counting(out, config);
+    the.court.brief_us = brief_us;
+    size_t count = hear_and_count_processes(out);
+    the.court.brief_us = 0;
     return count;
 }
 
@@ -184,6 +195,32 @@ TEST(a_rival_takes_part_in_every_sitting)
     assert_true(result->least_gain > 0 && result->least_gain <= result->gain);
     release(&inspected);
     release(&rival);
+}
+
+TEST(a_rival_that_is_far_slower_than_before_is_met_in_one_more_process)
+{
+    const struct {
+        const char *config;
+        double rival_us;
+        size_t processes;
+        kb_status status;
+    } cases[] = {
+        {"", 1e9, 1, KB_STATUS_OK},
+        {"", 1e-9, 2, KB_STATUS_OK},
+        {"FAULTY=1", 1e-9, 1, KB_STATUS_WRONG},
+    };
+    for (size_t i = 0; i < KB_COUNT(cases); i++) {
+        trial challenger;
+        trial rival;
+        prepare_counting(&challenger, cases[i].config);
+        prepare(&rival, KB_JOB_CONFIRM, PLAIN_KERNEL, "");
+        challenger.hearing.rival = rival.hearing.build;
+        challenger.job.rival_us = cases[i].rival_us;
+        assert_int_equal(hear_and_count_processes(&challenger), cases[i].processes);
+        assert_int_equal(challenger.hearing.result->report.verdict.status, cases[i].status);
+        release(&challenger);
+        release(&rival);
+    }
 }
 
 TEST(a_hopeless_kernel_gets_only_four_samples)
@@ -255,6 +292,7 @@ int main(void)
         cmocka_unit_test(only_a_brief_kernel_is_confirmed_in_five_processes),
         cmocka_unit_test(a_later_sitting_is_judged_like_the_first),
         cmocka_unit_test(a_rival_takes_part_in_every_sitting),
+        cmocka_unit_test(a_rival_that_is_far_slower_than_before_is_met_in_one_more_process),
         cmocka_unit_test(a_hopeless_kernel_gets_only_four_samples),
         cmocka_unit_test(a_turn_that_times_nothing_does_not_count_as_warming_the_device),
         cmocka_unit_test(the_filter_and_a_confirmation_share_the_device),
