@@ -43,7 +43,7 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         winner = Path(folder, "winner.py")
-        subprocess.run([PROGRAM, "export", session, "--force", "-o", winner], check=True)
+        subprocess.run([PROGRAM, "export", session, "-o", winner], check=True)
         subprocess.run([sys.executable, ROOT / "bench/trimul_alone.py", winner], check=True)
 
 

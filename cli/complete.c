@@ -33,7 +33,7 @@ static void offer_options(const char *typed, const kb_option_list *options, unsi
         if (listed->group != 0 && !(listed->group & groups))
             continue;
         offer(typed, "--", option->name);
-        if (option->type == KB_OPTION_FLAG && kb_setting_flag(&(kb_settings){0}, option))
+        if (kb_option_is_on_by_default(option))
             offer(typed, "--no-", option->name);
     }
     offer(typed, "--", "help");
@@ -61,13 +61,8 @@ static void offer_tasks(const char *typed, bool with_sets)
     kb_catalogue catalogue = kb_catalogue_read();
     KB_EACH (listing, catalogue) {
         offer(typed, "", listing->name);
-        if (strchr(typed, ':')) {
-            kb_words variants = {0};
-            kb_listing_add_names(&variants, listing, false);
-            if (listing->has_large)
-                kb_listing_add_names(&variants, listing, true);
-            offer_and_free(typed, variants);
-        }
+        if (strchr(typed, ':'))
+            offer_and_free(typed, kb_listing_names(listing));
         if (with_sets)
             offer_sets(typed, listing);
     }

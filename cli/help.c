@@ -45,7 +45,7 @@ void kb_help_print_overview(void)
 
 static void print_option(const kb_option *option)
 {
-    bool is_on = option->type == KB_OPTION_FLAG && kb_setting_flag(&(kb_settings){0}, option);
+    bool is_on = kb_option_is_on_by_default(option);
     kb_label short_form = kb_label_format("-%c, ", option->letter);
     char *term =
         kb_format("%s--%s%s %s", option->letter ? short_form.text : "", is_on ? "[no-]" : "",

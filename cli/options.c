@@ -54,6 +54,11 @@ const kb_option *kb_option_find_short(const kb_option_list *list, const char *wo
     return NULL;
 }
 
+bool kb_option_is_on_by_default(const kb_option *option)
+{
+    return option->type == KB_OPTION_FLAG && kb_setting_flag(&(kb_settings){0}, option);
+}
+
 /* An option that several modules list goes with the first. */
 static void add(kb_option_list *list, const kb_option *const *options, unsigned group)
 {

@@ -22,4 +22,6 @@ const kb_option *kb_option_find(const kb_option_list *list,
                                 const char *name); /* NULL if unknown. */
 const kb_option *kb_option_find_short(const kb_option_list *list, const char *word); /* "-o". */
 
+bool kb_option_is_on_by_default(const kb_option *option); /* A flag that --no-NAME turns off. */
+
 #endif

@@ -8,7 +8,6 @@
 #include "core/options.h"
 #include "core/recording/simulation.h"
 #include "core/tune/options.h"
-#include "core/util/file.h"
 #include "core/util/shell.h"
 #include "core/util/text.h"
 #include "sessions/export/export.h"
@@ -176,10 +175,7 @@ static void print_text(const report *self)
 /* A folder with a database, or a recording of a whole session. */
 static bool is_session(const char *path)
 {
-    char *database = kb_path_join(path, KB_SESSION_DATABASE);
-    bool has_database = kb_path_exists(database);
-    free(database);
-    if (has_database)
+    if (kb_is_session_folder(path))
         return true;
     kb_saved saved;
     kb_error ignored;

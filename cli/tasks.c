@@ -16,18 +16,9 @@ static const kb_option option_names = {
     .help = "print only the names, one a line, with every variant",
 };
 
-static kb_words names_of(const kb_listing *listing)
-{
-    kb_words names = {0};
-    kb_listing_add_names(&names, listing, false);
-    if (listing->has_large)
-        kb_listing_add_names(&names, listing, true);
-    return names;
-}
-
 static void print_names(const kb_listing *listing)
 {
-    kb_words names = names_of(listing);
+    kb_words names = kb_listing_names(listing);
     KB_EACH (name, names)
         kb_print(stdout, "%s\n", *name);
     kb_words_free(&names);
@@ -52,7 +43,7 @@ static void print_entry(const kb_listing *listing)
 {
     kb_print(stdout, "%s%s%s\n", listing->name, *listing->alias ? ", or " : "", listing->alias);
     kb_print(stdout, "    %s\n", listing->about);
-    kb_words names = names_of(listing);
+    kb_words names = kb_listing_names(listing);
     for (size_t i = 1; i < names.count; i++)
         kb_print(stdout, "%s%s", i == 1 ? "    Variants: " : ", ", names.items[i]);
     if (names.count > 1)
@@ -84,7 +75,7 @@ static void print_overview(const kb_catalogue *catalogue)
 
 static bool has_variant(const kb_listing *listing, const char *word)
 {
-    kb_words names = names_of(listing);
+    kb_words names = kb_listing_names(listing);
     bool has = false;
     KB_EACH (name, names)
         has = has || strcasestr(*name, word);

@@ -52,7 +52,7 @@ static int read_text(kb_buffer *out, kb_store *store, kb_text_id id, kb_error *e
     return status;
 }
 
-static bool has_database(const char *folder)
+bool kb_is_session_folder(const char *folder)
 {
     char *path = kb_path_join(folder, KB_SESSION_DATABASE);
     bool exists = kb_path_exists(path);
@@ -74,7 +74,7 @@ static bool is_empty(const char *folder)
 
 static int make_folder(const char *path, kb_error *err)
 {
-    if (has_database(path))
+    if (kb_is_session_folder(path))
         return kb_fail(err, KB_EINPUT,
                        "%s already holds a session; name another folder with --session, or go on "
                        "with: kbench-tui resume %s",
@@ -106,7 +106,7 @@ static int find_folder(const char *path, kb_error *err)
 {
     if (!kb_path_exists(path))
         return reject_absent(path, err);
-    if (!has_database(path))
+    if (!kb_is_session_folder(path))
         return kb_fail(err, KB_EINPUT,
                        "%s is not a session: expected a folder with " KB_SESSION_DATABASE " in it",
                        path);
@@ -116,7 +116,7 @@ static int find_folder(const char *path, kb_error *err)
 static int open_writer(kb_session *session, kb_session_access access, kb_error *err)
 {
     int status = kb_lock_take(&session->lock, session->path, err);
-    if (status == KB_OK && access == KB_SESSION_CREATE && has_database(session->path))
+    if (status == KB_OK && access == KB_SESSION_CREATE && kb_is_session_folder(session->path))
         status = make_folder(session->path, err); /* Another process was quicker. */
     session->is_new = status == KB_OK && access == KB_SESSION_CREATE;
     if (status == KB_OK)

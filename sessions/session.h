@@ -15,6 +15,8 @@ typedef enum {
     KB_SESSION_CREATE, /* The folder must be absent or empty. */
 } kb_session_access;
 
+bool kb_is_session_folder(const char *folder); /* Whether it has a database, sound or not. */
+
 /* KB_EINPUT for a path that is no session, a damaged one, or one from a newer version. */
 int kb_session_open(kb_session **out, const char *path, kb_session_access access, kb_error *err);
 

@@ -64,10 +64,7 @@ static int check_search(const kb_settings *settings, kb_error *err)
 /* Where the file system has no locks, each session's own still holds. */
 static int claim_folder(int *lock, const char *folder, kb_error *err)
 {
-    char *database = kb_path_join(folder, KB_SESSION_DATABASE);
-    bool is_session = kb_path_exists(database);
-    free(database);
-    if (is_session)
+    if (kb_is_session_folder(folder))
         return kb_fail(err, KB_EINPUT, "%s is a session; give the suite a folder of its own",
                        folder);
     if (kb_folder_make(folder, err) != KB_OK)

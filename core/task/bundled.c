@@ -108,3 +108,12 @@ void kb_listing_add_names(kb_words *names, const kb_listing *listing, bool is_la
         KB_PUSH(*names,
                 kb_format("%s:%s%s", listing->name, kb_dtype_name(listing->types.items[i]), end));
 }
+
+kb_words kb_listing_names(const kb_listing *listing)
+{
+    kb_words names = {0};
+    kb_listing_add_names(&names, listing, false);
+    if (listing->has_large)
+        kb_listing_add_names(&names, listing, true);
+    return names;
+}

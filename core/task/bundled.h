@@ -31,4 +31,6 @@ const char *kb_listing_group(const kb_listing *listing); /* "other" if it names 
 /* Adds the task's name in each of its types, as "softmax" and "softmax:bf16". */
 void kb_listing_add_names(kb_words *names, const kb_listing *listing, bool is_large);
 
+kb_words kb_listing_names(const kb_listing *listing); /* Of every variant. The caller frees them. */
+
 #endif
