@@ -161,6 +161,12 @@ class KernelBench(PythonCase):
         verdict = self.check(Path("1_My Problem.ini"), misspelt, status=1)
         self.assertIn("called ModelNew, not Modelnew", str(verdict))
 
+    def test_a_file_with_a_function_may_name_its_classes_freely(self):
+        self.init(RELU)
+        source = RELU.replace("class Model", "class NewModel")
+        source += "\n\ndef run(x):\n    return NewModel()(x)\n"
+        self.assertEqual(self.check(Path("1_My Problem.ini"), source)["status"], "ok")
+
     def test_an_error_in_a_problem_has_its_line(self):
         result = self.init(PROBLEM.replace("length = 20", "length = twenty"), status=2)
         self.assertIn("Problem.py:22: NameError", result.stderr)

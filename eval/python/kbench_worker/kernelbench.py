@@ -13,8 +13,6 @@ SEED = 42
 
 def refuse_misspelt(source: Source, module: ModuleType) -> None:
     """Many solutions hold a copy of Model, which would be judged in their place."""
-    if hasattr(module, "ModelNew"):
-        return
     for name, value in vars(module).items():
         if isinstance(value, type) and name.replace("_", "").lower() in ("modelnew", "newmodel"):
             raise source.refuse(f"a solution's class is called ModelNew, not {name}")
@@ -22,13 +20,12 @@ def refuse_misspelt(source: Source, module: ModuleType) -> None:
 
 def find_model(source: Source, module: ModuleType, entry: str | None) -> Any:
     """The class to call, or None for a file that has a function."""
-    refuse_misspelt(source, module)
     names = vars(module)
-    for name in ("ModelNew", entry, "run", "Model"):
-        if name in names:
-            found = names[name]
-            return found if isinstance(found, type) and issubclass(found, torch.nn.Module) else None
-    return None
+    name = next((each for each in ("ModelNew", entry, "run") if each in names), "Model")
+    if name == "Model":
+        refuse_misspelt(source, module)
+    found = names.get(name)
+    return found if isinstance(found, type) and issubclass(found, torch.nn.Module) else None
 
 
 def read_init_inputs(reference: dict[str, str] | None, module: ModuleType) -> list[Any]:
