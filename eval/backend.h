@@ -40,6 +40,10 @@ typedef struct {
     /* Writes the compiler's name and version, or fails with how to get it. */
     int (*find_compiler)(kb_buffer *out, kb_error *err);
 
+    /* Writes what changes when a program that builds the host form is replaced. NULL where
+     * find_compiler() names that program. */
+    void (*stamp_host_compiler)(kb_buffer *out);
+
     /* KB_ECOMPILE or KB_EUNSUPPORTED leave the compiler's messages, or the reason, in *log. Any
      * other failure is not the source's fault. The same unit gives the same image. */
     int (*compile)(kb_binary *out, kb_buffer *log, const kb_unit *unit, kb_error *err);

@@ -6,7 +6,7 @@
  *   to any worker
  *     hello    {version, role: compile | run, backend}, and for a runner {ordinal};
  *              with {python}, it loads that interpreter
- *              -> {compiler}, or the device's facts
+ *              -> {compiler, host_stamp}, or the device's facts
  *     count    {backend} -> {count}
  *   to a compiler
  *     compile  {arch, functions}, blob: the unit's text -> {functions}, blob: the image;

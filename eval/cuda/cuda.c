@@ -136,6 +136,7 @@ static int reset_cache(kb_error *err)
 const kb_backend kb_backend_cuda = {
     .name = "cuda",
     .find_compiler = kb_nvrtc_find,
+    .stamp_host_compiler = kb_nvcc_stamp,
     .compile = compile,
     .count = count,
     .open = open_device,

@@ -5,6 +5,7 @@
 
 #include "core/util/file.h"
 #include "eval/cuda/messages.h"
+#include "eval/triage/programs.h"
 #include "eval/workshop.h"
 
 #define SOURCE "unit.cu"
@@ -39,6 +40,16 @@ static char *find_nvcc(void)
     }
     free(folders);
     return found;
+}
+
+void kb_nvcc_stamp(kb_buffer *out)
+{
+    char *nvcc = find_nvcc();
+    char *gcc = kb_program_find("gcc");
+    kb_program_stamp(out, nvcc);
+    kb_program_stamp(out, gcc);
+    free(gcc);
+    free(nvcc);
 }
 
 static void add_formatted(kb_words *command, char *word)

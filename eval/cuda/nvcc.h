@@ -6,6 +6,8 @@
 
 const char *kb_cuda_toolkit_folder(void); /* Where the environment says that it is. */
 
+void kb_nvcc_stamp(kb_buffer *out); /* Of nvcc, and of the gcc that it calls. */
+
 /* Gives a shared object. KB_EUNSUPPORTED if there is no nvcc. */
 int kb_nvcc_compile(kb_binary *out, kb_buffer *log, const kb_unit *unit, kb_error *err);
 

@@ -86,6 +86,7 @@ static int reset_cache(kb_error *err)
 const kb_backend kb_backend_hip = {
     .name = "hip",
     .find_compiler = kb_hiprtc_find,
+    .stamp_host_compiler = kb_hipcc_stamp,
     .compile = compile,
     .disassemble = kb_comgr_disassemble,
     .count = count,

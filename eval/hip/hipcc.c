@@ -29,6 +29,13 @@ static char *find_hipcc(void)
     return kb_program_find("hipcc");
 }
 
+void kb_hipcc_stamp(kb_buffer *out)
+{
+    char *hipcc = find_hipcc();
+    kb_program_stamp(out, hipcc);
+    free(hipcc);
+}
+
 static int write_own_headers(const char *folder, kb_error *err)
 {
     int status = KB_OK;

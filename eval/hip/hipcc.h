@@ -4,6 +4,8 @@
 
 #include "eval/backend.h"
 
+void kb_hipcc_stamp(kb_buffer *out);
+
 /* Gives a shared object. KB_EUNSUPPORTED if there is no hipcc. */
 int kb_hipcc_compile(kb_binary *out, kb_buffer *log, const kb_unit *unit, kb_error *err);
 

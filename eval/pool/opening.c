@@ -24,6 +24,7 @@ static int learn_facts(kb_site *site, kb_runner *runner, kb_worker *compiler, kb
         facts.compiler = kb_json_string(compiling.head, "compiler");
         facts.copy_bandwidth = NAN;
         site->facts = kb_device_clone(&facts);
+        site->host_stamp = kb_strdup(kb_json_string(compiling.head, "host_stamp"));
     }
     kb_frame_free(&compiling);
     kb_frame_free(&device);
@@ -198,6 +199,7 @@ void kb_site_release(kb_site *site)
     kb_binary_free(&site->harness);
     kb_cache_close(site->cache);
     free(site->toolchain);
+    free(site->host_stamp);
     free(site->facts);
     kb_crew_release(&site->crew);
 }

@@ -22,8 +22,8 @@ static uint64_t hash_program(const char *path)
 char *kb_recipe_toolchain(const kb_site *site)
 {
     kb_buffer text = {0};
-    kb_buffer_printf(&text, "%016" PRIx64 "\n%s\n%s\n%s\n", hash_program(site->crew.program),
-                     site->target.backend, site->facts->compiler,
+    kb_buffer_printf(&text, "%016" PRIx64 "\n%s\n%s\n%s\n%s\n", hash_program(site->crew.program),
+                     site->target.backend, site->facts->compiler, site->host_stamp,
                      site->crew.unconfined ? "unconfined" : "confined");
     KB_EACH (variable, site->crew.environment) {
         /* A batch system hands out another card in each job. */

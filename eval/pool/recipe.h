@@ -5,7 +5,7 @@
 #include "eval/pool/site.h"
 #include "eval/unit.h"
 
-/* Names this build of the worker, its compiler and its environment. The caller frees it. */
+/* Names this build of the worker, its compilers and its environment. The caller frees it. */
 char *kb_recipe_toolchain(const kb_site *site);
 
 /* For a unit and the request that goes with it. A unit that may read files which are neither the

@@ -24,8 +24,9 @@ typedef struct {
     double run_timeout;
     double compile_timeout;
     kb_triage_plan triage;
-    kb_cache *cache; /* NULL for none. */
-    char *toolchain; /* The part of a key for it that all units share. */
+    kb_cache *cache;  /* NULL for none. */
+    char *host_stamp; /* Tells one install of the host form's compiler from another. */
+    char *toolchain;  /* The part of a key for it that all units share. */
     kb_binary harness;
     kb_build reference;
     kb_verifier_task verifier_task;

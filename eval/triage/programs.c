@@ -1,6 +1,7 @@
 #include "eval/triage/programs.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "core/util/file.h"
@@ -57,4 +58,14 @@ char *kb_program_find(const char *name)
     char *first = found.count > 0 ? kb_strdup(found.items[0]) : NULL;
     kb_paths_free(&found);
     return first;
+}
+
+void kb_program_stamp(kb_buffer *out, const char *program)
+{
+    char *path = program ? realpath(program, NULL) : NULL;
+    struct stat info;
+    if (path && stat(path, &info) == 0)
+        kb_buffer_printf(out, "%s %lld %lld\n", path, (long long)info.st_size,
+                         (long long)info.st_mtime);
+    free(path);
 }

@@ -2,6 +2,7 @@
 #ifndef KB_EVAL_TRIAGE_PROGRAMS_H
 #define KB_EVAL_TRIAGE_PROGRAMS_H
 
+#include "core/util/buffer.h"
 #include "core/util/memory.h"
 
 typedef KB_ARRAY(char *) kb_paths; /* Owned. */
@@ -15,5 +16,9 @@ kb_paths kb_paths_of_variable(const char *variable, char separator);
 kb_paths kb_programs_named(const char *name);
 
 char *kb_program_find(const char *name); /* The first of those, or NULL. The caller frees it. */
+
+/* Appends a line with the program's real path, size and time of change, which is far quicker than
+ * asking it for its version. Nothing for NULL. */
+void kb_program_stamp(kb_buffer *out, const char *program);
 
 #endif

@@ -28,6 +28,15 @@ static void give_way(void)
     setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
 }
 
+static void add_host_stamp(cJSON *head, const kb_backend *backend)
+{
+    kb_buffer stamp = {0};
+    if (backend->stamp_host_compiler)
+        backend->stamp_host_compiler(&stamp);
+    kb_json_add_string(head, "host_stamp", kb_buffer_text(&stamp));
+    kb_buffer_free(&stamp);
+}
+
 int kb_compiler_hello(kb_frame *reply, const kb_backend *backend, kb_error *err)
 {
     keep_heap();
@@ -37,6 +46,7 @@ int kb_compiler_hello(kb_frame *reply, const kb_backend *backend, kb_error *err)
     int status = backend->find_compiler(&name, err);
     kb_json_add_string(reply->head, "compiler", kb_buffer_text(&name));
     kb_buffer_free(&name);
+    add_host_stamp(reply->head, backend);
     compiler = status == KB_OK ? backend : NULL;
     return status;
 }

@@ -4,6 +4,7 @@ It shows that the calls are made rightly and that their results are understood. 
 """
 
 import os
+import shutil
 from pathlib import Path
 
 import amd
@@ -66,6 +67,21 @@ class Rocm6Test(amd.Running, DoubleTestCase):
     def test_a_cooperative_launch_has_to_fit(self):
         self.expect_ok(self.write("fits.cu", self.cooperative(1)))
         self.expect(self.cooperative(2), "invalid", "my.cu:1: .*must fit the GPU at once")
+
+    def test_what_an_earlier_hipcc_may_have_built_is_not_taken_from_the_cache(self):
+        shutil.copytree(os.environ["ROCM_PATH"], self.folder / "rocm", symlinks=True)
+        os.environ["ROCM_PATH"] = str(self.folder / "rocm")
+
+        def count_binaries():
+            self.expect_ok(amd.SCALE / "reference.cu")
+            return len(list((self.home / ".cache/kbench-tui/binaries").glob("*/*")))
+
+        self.write("rocm/bin/hipcc", "#!/bin/sh\n", executable=True)
+        count = count_binaries()
+        self.assertGreater(count, 0)
+        self.assertEqual(count_binaries(), count)
+        self.write("rocm/bin/hipcc", "#!/bin/sh\n# A later release.\n", executable=True)
+        self.assertEqual(count_binaries(), 2 * count)
 
     def test_a_model_is_told_about_amd(self):
         self.write_task(ini=support.TINY_TASK.replace("N=1048576", "N=2000"))
