@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <string.h>
+#include <sys/ioctl.h>
 
 #include "core/util/text.h"
 
@@ -45,6 +46,13 @@ void kb_print_json(cJSON *value)
     kb_print_json_part(value);
     putchar('\n');
     cJSON_Delete(value);
+}
+
+int kb_print_columns(FILE *stream)
+{
+    struct winsize window = {0};
+    ioctl(fileno(stream), TIOCGWINSZ, &window);
+    return window.ws_col;
 }
 
 int kb_print_flush(kb_error *err)

@@ -1,7 +1,6 @@
 #include "cli/suite/bar.h"
 
 #include <string.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "cli/print.h"
@@ -24,9 +23,8 @@ kb_bar kb_bar_begin(bool is_wanted)
 
 static int count_columns(void)
 {
-    struct winsize window = {0};
-    ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
-    return window.ws_col > 0 ? window.ws_col : USUAL_COLUMNS;
+    int columns = kb_print_columns(stderr);
+    return columns > 0 ? columns : USUAL_COLUMNS;
 }
 
 static void add_notes(kb_buffer *line, const kb_words *notes, size_t room)

@@ -56,12 +56,24 @@ static void print_figures(const cJSON *row, const char *title, const layout *tab
     }
 }
 
-static void print_row(const cJSON *row, const layout *table)
+/* What follows a row's figures. */
+static kb_label remark_on(const cJSON *row)
 {
     const char *stage = kb_json_string(row, "stage");
-    bool is_finished = strcmp(stage, kb_stage_names[KB_STAGE_FINISHED]) == 0;
-    print_figures(row, kb_json_string(row, "task"), table);
-    kb_print(stdout, "%s%s\n", is_finished ? "" : "  ", is_finished ? "" : stage);
+    if (strcmp(stage, kb_stage_names[KB_STAGE_FINISHED]) == 0)
+        return (kb_label){0};
+    return kb_label_format("  %s", stage);
+}
+
+static void print_row(const cJSON *row, const layout *table)
+{
+    const char *title = kb_json_string(row, "task");
+    if ((int)strlen(title) > table->title_width) {
+        kb_print(stdout, "%s\n", title);
+        title = "";
+    }
+    print_figures(row, title, table);
+    kb_print(stdout, "%s\n", remark_on(row).text);
     const cJSON *sizes = kb_json_get(row, "sizes");
     const cJSON *size;
     cJSON_ArrayForEach (size, sizes) {
@@ -157,6 +169,22 @@ static void show_figures_of(layout *table, const cJSON *row)
         table->shows[i] |= kb_json_number(row, columns[i].figure) > 0;
 }
 
+/* On a terminal, a title that would wrap its row gets a line of its own instead. */
+static void fit_terminal(layout *table, const cJSON *rows)
+{
+    int terminal_width = kb_print_columns(stdout);
+    if (terminal_width == 0)
+        return;
+    int remark_width = 0;
+    const cJSON *row;
+    cJSON_ArrayForEach (row, rows)
+        remark_width = KB_MAX(remark_width, (int)strlen(remark_on(row).text));
+    int room = terminal_width - 1 - TIME_WIDTH - remark_width;
+    for (size_t i = 0; i < KB_COUNT(columns); i++)
+        room -= table->shows[i] ? columns[i].width : 0;
+    table->title_width = KB_MIN(table->title_width, KB_MAX(room, (int)strlen(MEAN_TITLE)));
+}
+
 static layout lay_out(const cJSON *rows)
 {
     layout table = {.title_width = (int)strlen(MEAN_TITLE), .shows = {true}};
@@ -169,6 +197,7 @@ static layout lay_out(const cJSON *rows)
         cJSON_ArrayForEach (size, sizes)
             show_figures_of(&table, size);
     }
+    fit_terminal(&table, rows);
     return table;
 }
 

@@ -111,6 +111,15 @@ class SuiteTest(support.TestCase):
         terminal.send_keys("C-c")
         self.assertEqual(terminal.wait_for_exit(), 0)
 
+    def test_a_long_name_gets_its_own_line_only_on_a_narrow_terminal(self):
+        name = "n" * 60
+        self.write_task(name)
+        self.suite("one", name, "--session", "s", "--budget", 0)
+        self.assertRegex(self.kbench("show", "s").stdout, rf"\n{name} +[\d.]+ \w?s ")
+        terminal = self.terminal("show", "s", size=(80, 24))
+        rows = rf"\none +[\d.]+ \w?s .*\n{name} *\n +[\d.]+ \w?s +1.00x"
+        terminal.wait_for(lambda screen: re.search(rows, screen))
+
     def test_a_task_that_fails_counts_as_a_loss_and_is_tried_again(self):
         self.write("one/reference.cu", support.tiny_kernel("no such thing;"))
         results = self.suite("one", "two", "--session", "s", "--budget", 0, status=1)
