@@ -56,14 +56,17 @@ static int chosen_sample(const kb_app *app, const kb_step *step)
     return selected->step == step->id && !app->follows_best ? selected->sample : -1;
 }
 
-static kb_badge badge_of_sample(const kb_state *state, const kb_sample *sample)
+static kb_badge badge_of_sample(const kb_state *state, const kb_step *step, int index)
 {
+    const kb_sample *sample = &step->samples[index];
     if (sample->candidate != KB_NONE)
         return kb_badge_of(state, sample->candidate);
     if (sample->answered)
         return (kb_badge){"●", KB_ROLE_DIM, "answered"};
     if (state->phase == KB_PHASE_FINISHED)
         return (kb_badge){"○", KB_ROLE_DIM, "not made"};
+    if (state->phase == KB_PHASE_SAVED && step->kind != KB_STEP_TUNE)
+        return (kb_badge){"○", KB_ROLE_DIM, "no reply yet"};
     if (sample->activity == KB_ACTIVITY_ASKING)
         return (kb_badge){"◐", KB_ROLE_BUSY, sample->stream ? "writing" : "asking"};
     return (kb_badge){"○", KB_ROLE_DIM,
@@ -81,7 +84,7 @@ static kb_badge what_it_does(const kb_state *state, const kb_chain *chain)
     const kb_step *step = current_step(state, chain);
     kb_badge doing = {"", KB_ROLE_DIM, state->phase == KB_PHASE_SAVED ? "working" : "queued"};
     for (int32_t i = 0; i < step->sample_count; i++) {
-        kb_badge badge = badge_of_sample(state, &step->samples[i]);
+        kb_badge badge = badge_of_sample(state, step, i);
         if (badge.role == KB_ROLE_BUSY)
             return badge;
         if (step->samples[i].activity == KB_ACTIVITY_WAITING)
@@ -103,7 +106,7 @@ static void draw_samples(kb_pen *pen, const kb_app *app, const kb_step *step, in
 {
     int shown = step->sample_count <= width ? step->sample_count : width - 1;
     for (int i = 0; i < shown; i++) {
-        kb_badge badge = badge_of_sample(app->state, &step->samples[i]);
+        kb_badge badge = badge_of_sample(app->state, step, i);
         kb_role ground = pen->ground;
         pen->ground = i == chosen_sample(app, step) ? KB_ROLE_BADGE : ground;
         kb_pen_put(pen, badge.role, badge.glyph);
@@ -159,13 +162,14 @@ static kb_span last_line(const kb_buffer *stream)
     return end ? kb_span_trim(kb_span_from(text, (size_t)(end - text.data))) : text;
 }
 
-static void draw_sample(kb_pen *pen, const kb_app *app, const kb_sample *sample, int indent)
+static void draw_sample(kb_pen *pen, const kb_app *app, const kb_step *step, int index, int indent)
 {
-    kb_badge badge = badge_of_sample(app->state, sample);
+    const kb_sample *sample = &step->samples[index];
+    kb_badge badge = badge_of_sample(app->state, step, index);
     kb_pen_space(pen, indent);
     kb_pen_printf(pen, badge.role, "%s ", badge.glyph);
     if (sample->candidate == KB_NONE) {
-        kb_pen_column(pen, badge.role, -TIME_WIDTH - 1, badge.word);
+        kb_pen_printf(pen, badge.role, "%-*s ", TIME_WIDTH, badge.word);
         if (sample->stream)
             kb_pen_write(pen, KB_ROLE_DIM, last_line(sample->stream));
         return;
@@ -223,7 +227,7 @@ static void draw(void *payload, kb_app *app, kb_frame *frame)
         draw_chain(&pen, app, chain, width);
         for (int k = 0; k < KB_MIN(self->rows_each - 1, step->sample_count); k++) {
             pen = kb_pen_at(frame->area, row + 1 + k);
-            draw_sample(&pen, app, &step->samples[k], width.id);
+            draw_sample(&pen, app, step, k, width.id);
         }
     }
     kb_frame_scrollbar(frame, self->list.top, shown, self->list.count);

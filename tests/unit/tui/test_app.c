@@ -148,6 +148,19 @@ TEST(a_replay_that_ends_within_a_step_says_that_it_was_stopped)
     clear_stage(self);
 }
 
+TEST(a_replay_says_when_the_search_waits_for_its_model)
+{
+    stage *self = set_stage(true);
+    bool has_waited = false;
+    for (int percent = 0; percent < 100; percent++) {
+        press(self, kb_label_format("S%d\r", percent).text);
+        has_waited |= screen_shows("no reply yet");
+        assert_false(screen_shows("queued"));
+    }
+    assert_true(has_waited);
+    clear_stage(self);
+}
+
 TEST(a_replay_of_a_whole_search_ends_as_done)
 {
     stage *self = set_stage(true);
@@ -209,6 +222,7 @@ int main(void)
         cmocka_unit_test(a_reply_can_be_watched_as_it_arrives),
         cmocka_unit_test(a_replay_steps_and_seeks_both_ways),
         cmocka_unit_test(a_replay_that_ends_within_a_step_says_that_it_was_stopped),
+        cmocka_unit_test(a_replay_says_when_the_search_waits_for_its_model),
         cmocka_unit_test(a_replay_of_a_whole_search_ends_as_done),
         cmocka_unit_test(the_help_of_a_replay_opens_with_its_own_keys),
         cmocka_unit_test(the_screen_says_that_it_starts_before_the_engine_has_spoken),
