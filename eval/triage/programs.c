@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "core/util/file.h"
+#include "eval/cuda/nvcc.h"
 #include "eval/hip/rocm.h"
 
 void kb_paths_free(kb_paths *paths)
@@ -29,10 +30,7 @@ kb_paths kb_paths_of_variable(const char *variable, char separator)
 static kb_paths program_folders(void)
 {
     kb_paths folders = kb_paths_of_variable("PATH", ':');
-    const char *toolkit = getenv("CUDA_HOME");
-    if (!toolkit || !*toolkit)
-        toolkit = getenv("CUDA_PATH");
-    KB_PUSH(folders, kb_path_join(toolkit && *toolkit ? toolkit : "/usr/local/cuda", "bin"));
+    KB_PUSH(folders, kb_path_join(kb_cuda_toolkit_folder(), "bin"));
     KB_PUSH(folders, kb_path_join(kb_rocm_folder(), "bin"));
     return folders;
 }
