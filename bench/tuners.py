@@ -20,6 +20,7 @@ from statistics import fmean, variance
 TUNERS = ("tune", "de", "de-surrogate", "pattern", "random", "sweep")
 GOALS = {50: 0.87, 100: 0.95, 200: 0.99}
 AHEAD_IN_BATCHES = (100, 200)
+BATCH_OF_16_CORES = 32  # What a search has in flight there, as in `make bench-rate`.
 LONG_BUDGETS = (400, 800, 1600)
 BASELINES = "baselines.csv"
 
@@ -159,7 +160,7 @@ def main() -> int:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--first-seed", type=int, default=1)
-    parser.add_argument("--batch", type=int, default=16)
+    parser.add_argument("--batch", type=int, default=BATCH_OF_16_CORES)
     arguments = parser.parse_args()
     spaces = [
         path
