@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import unittest
 from pathlib import Path
 from typing import Any
 
@@ -142,3 +143,7 @@ class Triage(support.TestCase):
         self.assertIn("did not work", details["sanitizer"])
         self.assertTrue(details["profile"]["estimated"])
         self.assertIn("Of copy bandwidth %", details["profile"]["metrics"])
+
+
+if __name__ == "__main__":
+    unittest.main()
