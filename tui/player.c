@@ -5,7 +5,7 @@
 
 /* Whatever a session took, it first plays in about this long, give or take a factor of two. */
 #define USUAL_SECONDS 60.0
-#define LONGEST_SILENCE 20.0
+#define LONGEST_SILENCE 3.0
 #define SLOWEST (1.0 / 64)
 #define FASTEST 65536.0
 

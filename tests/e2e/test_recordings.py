@@ -74,6 +74,16 @@ class RecordingTest(screen_support.ScreenCase):
             self.assertNotEqual(session["device_facts"]["kind"], "cpu")
             self.assertGreater(session["speedup"], 1)
 
+    def test_the_demo_climbs_from_naive_to_near_the_limit_without_long_waits(self):
+        screen = self.terminal("replay", "demo", size=(120, 40))
+        screen.wait_for_text("recorded on NVIDIA H200")
+        screen.send_keys("Space")
+        for percent, expected in [(15, "33% of the"), (25, "#2 "), (100, "96% of the")]:
+            screen.send_keys("S")
+            screen.type(str(percent))
+            screen.send_keys("Enter")
+            screen.wait_for_text(expected)
+
     def test_a_replay_names_the_gpu_and_each_python_kernels_idea(self):
         screen = self.terminal("replay", "trimul", size=(120, 40))
         screen.wait_for_text("trimul recorded on NVIDIA H200 with a model")
