@@ -56,9 +56,9 @@ static int save(const kb_draft *draft, const paths *where, kb_error *err)
     return status;
 }
 
-static void report(const kb_draft *draft, const paths *where, bool as_json)
+static void report(const kb_draft *draft, const paths *where, const kb_invocation *invocation)
 {
-    if (as_json) {
+    if (kb_setting_flag(&invocation->settings, &kb_option_json)) {
         cJSON *object = cJSON_CreateObject();
         kb_json_add_string(object, "task", where->task);
         kb_json_add_string(object, "function", draft->function);
@@ -70,9 +70,13 @@ static void report(const kb_draft *draft, const paths *where, bool as_json)
     if (draft->copy)
         kb_print(stdout, "Wrote %s, a copy of the kernel that says how to launch it.\n",
                  where->copy);
-    kb_print(stdout, "%s: kbench-tui run %s\n",
+    kb_print(stdout, "%s: kbench-tui run %s",
              strstr(draft->task, "GUESS") ? "Check the lines marked GUESS, and then" : "Next",
              kb_shell_path(where->task).text);
+    const char *python = kb_settings_find(&invocation->given, kb_option_python.name);
+    if (python)
+        kb_print(stdout, " --python %s", kb_shell_path(python).text);
+    kb_print(stdout, "\n");
 }
 
 static int init(const kb_invocation *invocation, kb_error *err)
@@ -94,7 +98,7 @@ static int init(const kb_invocation *invocation, kb_error *err)
     if (status == KB_OK)
         status = save(&draft, &where, err);
     if (status == KB_OK)
-        report(&draft, &where, kb_setting_flag(&invocation->settings, &kb_option_json));
+        report(&draft, &where, invocation);
     kb_draft_free(&draft);
     free(where.copy);
     free(where.task);

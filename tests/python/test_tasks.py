@@ -119,7 +119,7 @@ class KernelBench(PythonCase):
         )
 
     def test_a_problem_becomes_a_task_that_judges_solutions(self):
-        self.init(PROBLEM)
+        self.assertIn(f"Problem.ini' --python {PYTHON}\n", self.init(PROBLEM).stdout)
         task = Path("1_My Problem.ini")
         lines = [re.sub(" +", " ", line) for line in task.read_text().splitlines()]
         for line in [
@@ -137,7 +137,12 @@ class KernelBench(PythonCase):
         unbiased = SOLUTION.replace("+ self.layer.bias[:, None] ", "")
         found = self.search(task, [fenced(SOLUTION), fenced(unbiased)])
         self.assertEqual([each["status"] for each in found], ["ok", "wrong"], found)
-        self.assertIn("It defines `class ModelNew", self.server.prompts()[0])
+        prompt = self.server.prompts()[0]
+        self.assertIn("\nclass ModelNew(torch.nn.Module):\n", prompt)
+        self.assertNotIn("def run(", prompt)
+        self.assertIn("own weights do not change", prompt)
+        refusal = self.kbench("export", "s", "-o", "a.patch", status=2).stderr
+        self.assertIn("would replace the problem", refusal)
 
     def test_a_copy_does_not_pass_for_a_relu_and_a_global_of_the_model_stays_fixed(self):
         self.init(RELU)
