@@ -208,7 +208,8 @@ static void explain_inspection(kb_document *out, kb_page_subject *subject)
         kb_state_note(subject->app->state, subject->candidate->id, KB_TOPIC_INSPECTION);
     kb_label offer = kb_label_format("Press %s to profile it and to get its assembly.",
                                      kb_app_key(subject->app, "profile").text);
-    explain_if_empty(out, subject, was_inspected ? "This device gave none." : offer.text);
+    const char *otherwise = subject->app->session->inbox ? offer.text : "It was not profiled.";
+    explain_if_empty(out, subject, was_inspected ? "This device gave none." : otherwise);
 }
 
 static const char *const assembly_fields[] = {"sass", "ptx", "assembly"};

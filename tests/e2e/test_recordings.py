@@ -78,11 +78,17 @@ class RecordingTest(screen_support.ScreenCase):
         screen = self.terminal("replay", "demo", size=(120, 40))
         screen.wait_for_text("recorded on NVIDIA H200")
         screen.send_keys("Space")
-        for percent, expected in [(15, "33% of the"), (25, "#2 "), (100, "96% of the")]:
+        for percent, expected in [(20, "33% of the"), (30, "#2 "), (100, "96% of the")]:
             screen.send_keys("S")
             screen.type(str(percent))
             screen.send_keys("Enter")
             screen.wait_for_text(expected)
+
+    def test_a_replay_does_not_offer_to_profile(self):
+        screen = self.terminal("replay", "demo", size=(120, 40))
+        screen.wait_for_text("#1 start")
+        screen.send_keys("Space", "Enter", "Left")
+        screen.wait_for_text("It was not profiled.")
 
     def test_a_replay_names_the_gpu_and_each_python_kernels_idea(self):
         screen = self.terminal("replay", "trimul", size=(120, 40))
