@@ -62,7 +62,9 @@ static kb_label remark_on(const cJSON *row)
     const char *stage = kb_json_string(row, "stage");
     if (strcmp(stage, kb_stage_names[KB_STAGE_FINISHED]) == 0)
         return (kb_label){0};
-    return kb_label_format("  %s", stage);
+    bool is_begun =
+        strcmp(stage, kb_stage_names[KB_STAGE_PENDING]) == 0 && *kb_json_string(row, "session");
+    return kb_label_format("  %s", is_begun ? "unfinished" : stage);
 }
 
 static void print_row(const cJSON *row, const layout *table)
@@ -104,8 +106,10 @@ static void print_summary(const cJSON *summary, const layout *table)
     print_summary_line(summary, MEAN_TITLE, "geometric_mean", SPEEDUP, table);
     const cJSON *over_start = kb_json_get(summary, "over_start");
     int measured = (int)kb_json_integer(over_start, "measured");
-    if (measured > 0 && measured < kb_json_integer(over_start, "tasks"))
-        kb_print(stdout, "the means cover only the tasks with a result: %d\n", measured);
+    int missing = (int)kb_json_integer(over_start, "tasks") - measured;
+    if (measured > 0 && missing > 0)
+        kb_print(stdout, "with no result, so a loss in the shares and left out of the means: %s\n",
+                 kb_label_counted(missing, "task", "tasks").text);
 }
 
 static bool is_first_on_its_device(const cJSON *row, const cJSON *rows)
