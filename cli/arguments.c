@@ -121,7 +121,10 @@ static int add_configured(const kb_ini_entry *entry, void *payload, kb_error *er
 
     const kb_option *option = kb_option_find(config->options, name);
     int status = KB_OK;
-    if (option)
+    if (option && option->one_off)
+        status = kb_fail(err, KB_EINPUT,
+                         "%s would hold for every use; give --%s on the command line", name, name);
+    else if (option)
         status = set_option(config->settings, option, unquoted, err);
     else if (!belongs_to_other_subcommand(name))
         status = reject_unknown(config->options, name, err);

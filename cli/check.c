@@ -7,6 +7,7 @@
 #include "cli/print.h"
 #include "cli/stop.h"
 #include "cli/summary.h"
+#include "core/kernel/config.h"
 #include "core/kernel/python_form.h"
 #include "core/options.h"
 #include "core/task/headers.h"
@@ -19,6 +20,7 @@ static const kb_option option_config = {
     .placeholder = "VALUES",
     .fallback = "",
     .help = "values for the tunables, as in 'BLOCK=128 VEC=4', instead of the first of each",
+    .one_off = true,
 };
 
 typedef struct {
@@ -38,11 +40,12 @@ static void print_json(const finding *found)
     kb_json_add_string(object, "status", kb_status_names[report->verdict.status]);
     kb_json_add_string(object, "message", report->message ? report->message : "");
     kb_json_add_string(object, "device", found->device->name);
+    cJSON_AddBoolToObject(object, "is_cpu", kb_device_is_cpu(found->device));
     cJSON_AddBoolToObject(object, "compile_only", found->is_compiled_only);
     kb_json_add_number(object, "time_us", report->verdict.time_us);
     kb_json_add_number(object, "error_us", report->verdict.error_us);
     kb_json_add_number(object, "speedup", found->result->gain);
-    kb_json_add_bits(object, "binary", report->verdict.binary);
+    kb_json_add_hash(object, "binary", report->verdict.binary);
     kb_json_add_number(object, "limit_us", kb_device_limit_us(found->device, found->task));
     cJSON *measurements = cJSON_AddArrayToObject(object, "measurements");
     KB_EACH (measured, report->measurements) {
@@ -182,6 +185,20 @@ static int judge(const kb_job *job, const kb_task *task, const kb_settings *sett
     return status;
 }
 
+/* A file that cannot be read is the evaluator's to reject. Values that it lacks are a mistake on
+ * the command line. */
+static int check_config(const kb_job *job, const kb_task *task, kb_error *err)
+{
+    kb_kernel *kernel = NULL;
+    kb_error ignored;
+    if (kb_kernel_parse(&kernel, job->source, job->file, task, &ignored) != KB_OK)
+        return KB_OK;
+    kb_config config = {0};
+    int status = kb_config_parse(&config, kernel, job->config, err);
+    kb_kernel_free(kernel);
+    return status == KB_OK ? KB_OK : kb_fail(err, KB_EINPUT, "--config: %s", err->message);
+}
+
 static int check(const kb_invocation *invocation, kb_error *err)
 {
     kb_task *task;
@@ -194,7 +211,9 @@ static int check(const kb_invocation *invocation, kb_error *err)
     if (status == KB_OK) {
         kb_settings settings = settings_for_inspection(&invocation->settings);
         kb_job job = job_for(invocation, task, source);
-        status = judge(&job, task, &settings, inbox, err);
+        status = check_config(&job, task, err);
+        if (status == KB_OK)
+            status = judge(&job, task, &settings, inbox, err);
         kb_settings_free(&settings);
     }
     kb_queue_free(inbox, kb_message_free);

@@ -4,6 +4,8 @@
 #include "cli/arguments.h"
 #include "cli/complete.h"
 #include "cli/help.h"
+#include "cli/options.h"
+#include "cli/print.h"
 #include "cli/usher.h"
 #include "core/util/text.h"
 #include "core/version.h"
@@ -63,6 +65,16 @@ static bool asks_for_help(const char *word)
     return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
 }
 
+/* A mistake on the command line ends its reading, perhaps before --json. */
+static bool wants_json(const kb_invocation *invocation, int count, const char *const *words)
+{
+    for (int i = 0; i < count; i++) {
+        if (strcmp(words[i], "--json") == 0)
+            return true;
+    }
+    return kb_setting_flag(&invocation->settings, &kb_option_json);
+}
+
 static int run_subcommand(const kb_subcommand *subcommand, int count, const char *const *words,
                           kb_error *err)
 {
@@ -72,6 +84,8 @@ static int run_subcommand(const kb_subcommand *subcommand, int count, const char
         kb_help_print(subcommand);
     else if (status == KB_OK)
         status = subcommand->run(&invocation, err);
+    if (status != KB_OK && wants_json(&invocation, count, words))
+        kb_print_json_failure(err);
     kb_invocation_free(&invocation);
     return status;
 }

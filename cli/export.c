@@ -1,4 +1,6 @@
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/export_file.h"
 #include "cli/export_form.h"
@@ -18,6 +20,7 @@ static const kb_option option_output = {
     .placeholder = "FILE",
     .help = "where to write; its ending chooses the form: .cu, .hip, .patch, .py, .html, .csv, "
             ".trials.csv, .t4.json, .json or .jsonl",
+    .one_off = true,
 };
 
 static const kb_option option_candidate = {
@@ -27,12 +30,14 @@ static const kb_option option_candidate = {
     .help = "take this candidate instead of the best",
     .least = 1,
     .most = INT32_MAX,
+    .one_off = true,
 };
 
 static const kb_option option_force = {
     .name = "force",
     .type = KB_OPTION_FLAG,
     .help = "replace the file even if export did not write it, or it has changed since",
+    .one_off = true,
 };
 
 typedef struct {
@@ -66,6 +71,11 @@ static int make_patch(kb_buffer *out, const export_job *job, const kb_export *wh
 {
     const char *against = kb_setting_string(job->given, &kb_option_against);
     const kb_task_source *start = &what->task->start;
+    if (!against && kb_source_is_problem(start->text))
+        return kb_fail(err, KB_EINPUT,
+                       "a patch would replace the problem %s, which the task needs; give -o a name "
+                       "that ends in .py",
+                       start->name);
     if (!against)
         return kb_export_patch(out, what, kb_path_name(start->name), kb_span_of(start->text), err);
     kb_buffer bytes = {0};
@@ -145,11 +155,7 @@ static int make_content(kb_buffer *out, const export_job *job, kb_error *err)
 static int write_json(const export_job *job, kb_error *err)
 {
     int status = kb_export_file_redirect(job->output, err);
-    if (status == KB_OK)
-        status = kb_summary_print_json(&job->saved, err);
-    if (status == KB_OK)
-        status = kb_print_flush(err);
-    return status;
+    return status == KB_OK ? kb_summary_print_json(&job->saved, err) : status;
 }
 
 static int write_form(const export_job *job, kb_error *err)
@@ -166,6 +172,26 @@ static int write_form(const export_job *job, kb_error *err)
     return status;
 }
 
+/* Writing may put the file in the place of standard output. */
+static int write_and_keep_output(const export_job *job, kb_error *err)
+{
+    int output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    int status = write_form(job, err);
+    if (status == KB_OK)
+        status = kb_print_flush(err);
+    dup2(output, STDOUT_FILENO);
+    close(output);
+    return status;
+}
+
+static void print_receipt(const export_job *job)
+{
+    cJSON *object = cJSON_CreateObject();
+    kb_json_add_string(object, "output", job->output);
+    kb_json_add_string(object, "form", kb_export_form_name(job->form));
+    kb_print_json(object);
+}
+
 static int export_session(const kb_invocation *invocation, kb_error *err)
 {
     export_job job = {.given = &invocation->given};
@@ -178,9 +204,11 @@ static int export_session(const kb_invocation *invocation, kb_error *err)
     if (status == KB_OK)
         status = kb_saved_read(&job.saved, invocation->operands.items[0], err);
     if (status == KB_OK)
-        status = write_form(&job, err);
+        status = write_and_keep_output(&job, err);
     if (status == KB_OK)
         kb_export_file_remember(job.output);
+    if (status == KB_OK && job.output && kb_setting_flag(&invocation->settings, &kb_option_json))
+        print_receipt(&job);
     kb_saved_close(&job.saved);
     return status;
 }

@@ -11,18 +11,21 @@ const kb_option kb_option_source = {
     .name = "source",
     .type = KB_OPTION_FLAG,
     .help = "write the kernel with a host function (.cu; the default for a name with no ending)",
+    .one_off = true,
 };
 
 const kb_option kb_option_hip = {
     .name = "hip",
     .type = KB_OPTION_FLAG,
     .help = "write HIP instead of CUDA (.hip; the default for a session on AMD)",
+    .one_off = true,
 };
 
 const kb_option kb_option_patch = {
     .name = "patch",
     .type = KB_OPTION_FLAG,
     .help = "write a patch against the task's start file (.patch)",
+    .one_off = true,
 };
 
 const kb_option kb_option_against = {
@@ -30,42 +33,49 @@ const kb_option kb_option_against = {
     .type = KB_OPTION_STRING,
     .placeholder = "FILE",
     .help = "write a patch against this file, as it is now",
+    .one_off = true,
 };
 
 const kb_option kb_option_torch = {
     .name = "torch",
     .type = KB_OPTION_FLAG,
     .help = "write a PyTorch extension, as one Python file (.py)",
+    .one_off = true,
 };
 
 const kb_option kb_option_report = {
     .name = "report",
     .type = KB_OPTION_FLAG,
     .help = "write an HTML page about the search (.html)",
+    .one_off = true,
 };
 
 const kb_option kb_option_csv = {
     .name = "csv",
     .type = KB_OPTION_FLAG,
     .help = "write a table of all candidates (.csv)",
+    .one_off = true,
 };
 
 const kb_option kb_option_recording = {
     .name = "recording",
     .type = KB_OPTION_FLAG,
     .help = "write the whole session as one text file, which replay and show read (.jsonl)",
+    .one_off = true,
 };
 
 const kb_option kb_option_trials = {
     .name = "trials",
     .type = KB_OPTION_FLAG,
     .help = "write the configurations of the kernel's source as CSV (.trials.csv)",
+    .one_off = true,
 };
 
 const kb_option kb_option_t4 = {
     .name = "t4",
     .type = KB_OPTION_FLAG,
     .help = "write those configurations as T4 results, for other tuners (.t4.json)",
+    .one_off = true,
 };
 
 enum {
@@ -106,24 +116,33 @@ static bool has_any_ending(const char *path, const char *const *endings)
     return false;
 }
 
+const char *kb_export_form_name(kb_export_form form)
+{
+    return forms[form].flag->name;
+}
+
 bool kb_export_ending_names(const char *output, kb_export_form form)
 {
     return has_any_ending(output, forms[form].endings);
 }
 
-static bool is_asked_for(kb_export_form form, const kb_settings *given)
+static bool is_asked_for(kb_export_form form, const kb_settings *given, const char *output)
 {
+    /* With a file to write, --json asks for word of it on standard output, as it does elsewhere. */
+    if (form == KB_EXPORT_JSON && output)
+        return false;
     if (form == KB_EXPORT_PATCH && kb_setting_string(given, &kb_option_against))
         return true;
     return kb_setting_flag(given, forms[form].flag);
 }
 
 /* KB_ENOTFOUND, with no message, if no option names a form. */
-static int choose_by_option(kb_export_form *out, const kb_settings *given, kb_error *err)
+static int choose_by_option(kb_export_form *out, const kb_settings *given, const char *output,
+                            kb_error *err)
 {
     int status = KB_ENOTFOUND;
     for (kb_export_form form = 0; form < KB_EXPORT_FORM_COUNT; form++) {
-        if (!is_asked_for(form, given))
+        if (!is_asked_for(form, given, output))
             continue;
         if (status == KB_OK)
             return kb_fail(err, KB_EINPUT, "--%s and --%s are different files; export each in turn",
@@ -167,7 +186,7 @@ int kb_export_choose_form(kb_export_form *out, const kb_settings *given, const c
         return kb_fail(err, KB_EINPUT,
                        "export does not compress; leave %s off the name, and compress that file",
                        strrchr(output, '.'));
-    int status = choose_by_option(out, given, err);
+    int status = choose_by_option(out, given, output, err);
     return status == KB_ENOTFOUND ? choose_by_ending(out, output, err) : status;
 }
 

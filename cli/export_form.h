@@ -33,6 +33,7 @@ extern const kb_option kb_option_recording;
 
 int kb_export_choose_form(kb_export_form *out, const kb_settings *given, const char *output,
                           kb_error *err);
+const char *kb_export_form_name(kb_export_form form); /* That of its option. */
 bool kb_export_ending_names(const char *output, kb_export_form form);
 bool kb_export_wants_hip(const kb_settings *given, const char *output, const char *device_kind);
 

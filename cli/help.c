@@ -39,7 +39,7 @@ void kb_help_print_overview(void)
         free(term);
     }
     puts("\nTry 'kbench-tui run rmsnorm', or 'kbench-tui replay demo' for a search on an H200.\n"
-         "'kbench-tui COMMAND --help' lists a command's options; each can also stand in\n"
+         "'kbench-tui COMMAND --help' lists a command's options; most can also stand in\n"
          "~/.config/kbench-tui/config.ini.");
 }
 

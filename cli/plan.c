@@ -96,7 +96,7 @@ static void add_cost(cJSON *plan, const kb_settings *settings, const kb_outline 
     kb_error problem;
     bool opens = kb_model_open(&model, settings, inbox, &problem) == KB_OK;
     kb_quote quote = opens ? quote_all(model, outline, prompt) : (kb_quote){NAN, NAN};
-    cJSON *cost = cJSON_AddObjectToObject(plan, "cost");
+    cJSON *cost = cJSON_AddObjectToObject(plan, "cost_estimate");
     kb_json_add_number(cost, "likely", quote.likely_cost);
     kb_json_add_number(cost, "longest_replies", quote.most_cost);
     kb_json_add_string(cost, "problem", opens ? NULL : problem.message);
@@ -107,7 +107,7 @@ static void add_cost(cJSON *plan, const kb_settings *settings, const kb_outline 
 
 static void print_budget(const cJSON *plan)
 {
-    double candidates = kb_json_number(plan, "candidates");
+    double candidates = kb_json_number(plan, "budget");
     double consultations = kb_json_number(plan, "consultations");
     if (isnan(candidates)) {
         const char *arithmetic = kb_json_string(plan, "arithmetic");
@@ -124,12 +124,12 @@ static void print_budget(const cJSON *plan)
 
 static void print_cost(const cJSON *plan)
 {
-    const cJSON *cost = kb_json_get(plan, "cost");
+    const cJSON *cost = kb_json_get(plan, "cost_estimate");
     double likely = kb_json_number(cost, "likely");
     if (*kb_json_string(cost, "problem"))
         kb_print(stdout, "cost: unknown, and the search would not start: %s\n",
                  kb_json_string(cost, "problem"));
-    else if (isnan(kb_json_number(plan, "candidates")) && likely != 0)
+    else if (isnan(kb_json_number(plan, "budget")) && likely != 0)
         kb_print(stdout, "cost: unknown; --max-cost sets a limit\n");
     else if (isnan(likely))
         kb_print(stdout, "cost: unknown; --price gives the model's\n");
@@ -167,7 +167,7 @@ static cJSON *make_plan(const kb_task *task, const kb_strategy *strategy,
     kb_json_add_string(plan, "task", task->name);
     add_settings(plan, strategy, settings);
     kb_json_add_string(plan, "arithmetic", outline.arithmetic.text);
-    kb_json_add_number(plan, "candidates", outline.candidates);
+    kb_json_add_number(plan, "budget", outline.candidates);
     kb_json_add_number(plan, "consultations", outline.consultations);
     kb_json_add_string(plan, "role", first->role);
     kb_json_add_string(plan, "prompt", first->text);

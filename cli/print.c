@@ -7,6 +7,8 @@
 
 #include "core/util/text.h"
 
+static bool has_printed_json;
+
 void kb_print(FILE *stream, const char *format, ...)
 {
     char *text;
@@ -24,6 +26,7 @@ void kb_print(FILE *stream, const char *format, ...)
 
 void kb_print_json_part(const cJSON *value)
 {
+    has_printed_json = true;
     char *text = cJSON_PrintUnformatted(value);
     kb_buffer ascii = {0};
     for (kb_span rest = kb_span_of(text); rest.size > 0;) {
@@ -46,6 +49,15 @@ void kb_print_json(cJSON *value)
     kb_print_json_part(value);
     putchar('\n');
     cJSON_Delete(value);
+}
+
+void kb_print_json_failure(const kb_error *err)
+{
+    if (has_printed_json)
+        return;
+    cJSON *object = cJSON_CreateObject();
+    kb_json_add_string(object, "error", err->message);
+    kb_print_json(object);
 }
 
 int kb_print_columns(FILE *stream)

@@ -17,7 +17,8 @@ typedef struct {
     kb_search_run run;
     char *folder; /* Holds the sessions. */
     cJSON *report;
-    cJSON *results; /* Borrowed from the report. */
+    cJSON *results; /* Both borrowed from the report. */
+    cJSON *summary;
 } repetition;
 
 static void set_number(kb_settings *settings, const kb_option *option, double number)
@@ -51,7 +52,7 @@ static void add_result(repetition *self, const kb_search *search)
     kb_json_add_string(result, "session", kb_session_path(search->saved.session));
     kb_json_add_string(result, "device", state->device ? kb_state_device(state)->name : NULL);
     cJSON_AddBoolToObject(result, "finished", state->phase == KB_PHASE_FINISHED);
-    kb_json_add_integer(result, "candidates", state->made);
+    kb_json_add_integer(result, "spent", state->made);
     kb_json_add_id(result, "best", state->best);
     kb_json_add_number(result, "time_us", kb_state_candidate(state, state->best)->time_us);
     kb_json_add_number(result, "speedup", kb_state_speedup(state, state->best));
@@ -112,7 +113,7 @@ static void add_spread(const repetition *self, const char *name)
         }
     }
     double mean = count > 0 ? sum / (double)count : NAN;
-    cJSON *spread = cJSON_AddObjectToObject(self->report, name);
+    cJSON *spread = cJSON_AddObjectToObject(self->summary, name);
     kb_json_add_integer(spread, "count", (int64_t)count);
     kb_json_add_number(spread, "median", kb_median(values, count));
     kb_json_add_number(spread, "least", count > 0 ? values[0] : NAN);
@@ -140,8 +141,8 @@ static void print_report(const repetition *self)
                  time_in(result, "time_us").text, kb_json_bool(result, "is_cpu") ? " (CPU)" : "",
                  ratio_in(result, "speedup").text, kb_json_string(result, "session"),
                  kb_json_bool(result, "finished") ? "" : " (not finished, and left out)");
-    const cJSON *times = kb_json_get(self->report, "time_us");
-    const cJSON *speedups = kb_json_get(self->report, "speedup");
+    const cJSON *times = kb_json_get(self->summary, "time_us");
+    const cJSON *speedups = kb_json_get(self->summary, "speedup");
     if (kb_json_integer(times, "count") == 0)
         return;
     kb_print(stdout, "best time of %s: median %s, from %s to %s, standard deviation %s\n",
@@ -162,6 +163,7 @@ int kb_repeat(const kb_invocation *invocation, int32_t runs, kb_search_run run, 
                        .report = cJSON_CreateObject()};
     kb_task_free(task);
     self.results = cJSON_AddArrayToObject(self.report, "runs");
+    self.summary = cJSON_AddObjectToObject(self.report, "summary");
     status = run_all(&self, err);
     add_spread(&self, "time_us");
     add_spread(&self, "speedup");

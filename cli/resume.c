@@ -14,12 +14,14 @@ static const kb_option option_from = {
     .help = "leave the session as it is, and go on from this candidate in a copy (see --session)",
     .least = 1,
     .most = INT32_MAX,
+    .one_off = true,
 };
 
 static const kb_option option_approve_flags = {
     .name = "approve-flags",
     .type = KB_OPTION_FLAG,
     .help = "use the compiler flags and libraries of a task that someone else wrote",
+    .one_off = true,
 };
 
 static int inherit(kb_settings *settings, const kb_option *option, const char *saved,

@@ -6,6 +6,10 @@
 #include "cli/summary_tuning.h"
 #include "core/kernel/config.h"
 
+enum {
+    FORMAT = 1 /* Of this object. The database's own changes with each migration. */
+};
+
 static const char *device_name(const kb_state *state, kb_id device)
 {
     const kb_device_facts *facts = state->devices.items[device].facts;
@@ -51,7 +55,7 @@ static cJSON *list_trials(const kb_state *state, kb_id candidate)
         kb_json_add_string(item, "status", kb_status_names[verdict->status]);
         kb_json_add_number(item, "time_us",
                            verdict->status == KB_STATUS_OK ? verdict->time_us : NAN);
-        kb_json_add_bits(item, "binary", verdict->binary);
+        kb_json_add_hash(item, "binary", verdict->binary);
     }
     free(trials.items);
     return list;
@@ -81,7 +85,7 @@ static cJSON *describe_candidate(const kb_saved *saved, kb_id id, const kb_commi
     kb_json_add_string(object, "message", message);
     kb_json_add_number(object, "time_us", candidate->time_us);
     cJSON_AddBoolToObject(object, "confirmed", verdict->confirmed);
-    kb_json_add_bits(object, "binary", verdict->binary);
+    kb_json_add_hash(object, "binary", verdict->binary);
     cJSON_AddItemToObject(object, "measurements", list_measurements(saved, candidate->trial));
     cJSON_AddItemToObject(object, "trials", list_trials(state, id));
     free(message);
@@ -93,14 +97,18 @@ static cJSON *describe_session(const kb_saved *saved)
     const kb_state *state = saved->state;
     const kb_device_facts *device = kb_state_device(state);
     cJSON *object = cJSON_CreateObject();
-    kb_json_add_integer(object, "format", KB_SESSION_FORMAT);
+    kb_json_add_integer(object, "format", FORMAT);
     kb_json_add_string(object, "session", kb_session_path(saved->session));
     kb_json_add_string(object, "task", state->task_name);
     kb_json_add_string(object, "phase", kb_phase_names[state->phase]);
+    kb_json_add_string(object, "reason", *state->phase_reason ? state->phase_reason : NULL);
     kb_json_add_string(object, "device", device_name(state, state->device));
+    cJSON_AddBoolToObject(object, "is_cpu", device && kb_device_is_cpu(device));
     if (device)
         kb_record_to_json(cJSON_AddObjectToObject(object, "device_facts"), device,
                           kb_device_fields);
+    else
+        cJSON_AddNullToObject(object, "device_facts");
     kb_json_add_number(object, "limit_us", device ? kb_device_limit_us(device, saved->task) : NAN);
     kb_json_add_id(object, "best", state->best);
     kb_json_add_number(object, "speedup", kb_state_speedup(state, state->best));

@@ -14,6 +14,7 @@ static const kb_option option_names = {
     .type = KB_OPTION_FLAG,
     .fallback = "false",
     .help = "print only the names, one a line, with every variant",
+    .one_off = true,
 };
 
 static void print_names(const kb_listing *listing)

@@ -29,6 +29,7 @@ typedef struct {
     const char *const *choices; /* Ended by NULL. Of a string or list: what completion offers. */
     bool saved;                 /* A session records it, and resume takes it from there. */
     bool fixed;                 /* resume cannot change it. */
+    bool one_off;               /* It is about one file or session, so config.ini cannot set it. */
 
     /* For a saved option: whether this value names a command, a host or a place, and so must not
      * be taken from a session unless this user gave it. NULL if no value does. */

@@ -75,7 +75,7 @@ static void add_search(cJSON *row, const kb_saved *saved)
     kb_json_add_string(row, "session", kb_session_path(saved->session));
     kb_json_add_string(row, "device", device->name);
     cJSON_AddBoolToObject(row, "is_cpu", kb_device_is_cpu(device));
-    kb_json_add_integer(row, "candidates", state->made);
+    kb_json_add_integer(row, "spent", state->made);
     kb_replies_describe(row, saved);
     kb_json_add_number(row, "seconds", state->elapsed);
     kb_json_add_number(row, "cost", state->cost);

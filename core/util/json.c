@@ -44,6 +44,14 @@ void kb_json_add_bits(cJSON *object, const char *name, uint64_t bits)
     cJSON_AddStringToObject(object, name, digits);
 }
 
+void kb_json_add_hash(cJSON *object, const char *name, uint64_t hash)
+{
+    if (hash == 0)
+        cJSON_AddNullToObject(object, name);
+    else
+        kb_json_add_bits(object, name, hash);
+}
+
 void kb_json_add_string(cJSON *object, const char *name, const char *text)
 {
     cJSON_AddItemToObject(object, name, text ? cJSON_CreateString(text) : cJSON_CreateNull());

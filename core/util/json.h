@@ -15,6 +15,7 @@ bool kb_json_bool(const cJSON *object, const char *name);
 /* All 64 bits, which a JSON number cannot hold, as a hexadecimal string. */
 uint64_t kb_json_bits(const cJSON *object, const char *name);
 void kb_json_add_bits(cJSON *object, const char *name, uint64_t bits);
+void kb_json_add_hash(cJSON *object, const char *name, uint64_t hash); /* 0 gives null. */
 
 void kb_json_add_string(cJSON *object, const char *name, const char *text); /* NULL gives null. */
 void kb_json_add_number(cJSON *object, const char *name, double number);    /* NaN gives null. */

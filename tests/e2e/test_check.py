@@ -79,6 +79,15 @@ class CheckTest(TestCase):
         source = tiny_kernel("y[i] = (BLOCK == 32 ? 3 : 2) * x[i];")
         self.assert_rejected(source, "wrong", options=("--config", "BLOCK=32"))
 
+    def test_values_that_the_file_lacks_are_a_mistake_on_the_command_line(self):
+        for config in ("garbage", "FOO=1", "BLOCK=7"):
+            result = self.check(tiny_kernel(), "--config", config, status=2)
+            self.assertIn("--config", result["error"])
+
+    def test_what_did_not_compile_has_no_binary(self):
+        result = self.check(tiny_kernel("y[i] = missing;"), status=1)
+        self.assertEqual((result["binary"], result["is_cpu"]), (None, True))
+
     def test_what_a_kernel_prints_stays_out_of_the_output(self):
         source = tiny_kernel('y[i] = 2 * x[i]; if (i == 0) printf("KBW1 {}\\n");')
         self.assertEqual(self.check(source, status=0)["status"], "ok")

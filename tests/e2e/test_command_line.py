@@ -1,5 +1,6 @@
 """Options, config.ini, help and the listing commands."""
 
+import json
 import re
 import shlex
 
@@ -40,6 +41,21 @@ class CommandLineTest(TestCase):
     def test_a_bad_configuration_names_its_line(self):
         self.configure("seed = 1\nchians = 2\n")
         self.assert_refused(["tasks"], "config.ini:2", "did you mean 'chains'")
+
+    def test_an_option_about_one_file_is_refused_in_the_configuration(self):
+        self.configure("force = true\n")
+        self.assert_refused(["export", "demo"], "config.ini:1", "give --force on the command line")
+
+    def test_a_failure_is_json_too(self):
+        for words in (["show", "nowhere"], ["run", "gelu", "--budgte", "1"], ["check", "gelu"]):
+            result = self.kbench(*words, "--json", status=2)
+            self.assertEqual(f"kbench-tui: {json.loads(result.stdout)['error']}\n", result.stderr)
+
+    def test_a_blocked_run_gives_its_reason(self):
+        options = "--device", "cpu", "--model", "exec:exit 3", "--retries", 0
+        result = self.kbench_json("run", self.write_task(), *options, status=1)
+        self.assertEqual(result["phase"], "blocked")
+        self.assertIn("status 3", result["reason"])
 
     def test_every_command_has_help_with_an_example(self):
         commands = re.findall(r"^  ([a-z]+)\b", self.kbench("--help").stdout, re.MULTILINE)

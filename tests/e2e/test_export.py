@@ -228,6 +228,14 @@ class ExportTest(support.TestCase):
         self.kbench("export", "demo", "--source", "-o", "kernel.txt")
         self.assertEqual(Path("kernel.txt").read_text(), self.kbench("export", "demo").stdout)
 
+    def test_json_says_what_was_written_and_leaves_the_form_to_the_ending(self):
+        for name, form in (("kernel.cu", "source"), ("all.json", "json")):
+            receipt = self.kbench_json("export", "demo", "-o", name)
+            self.assertEqual(receipt, {"output": name, "form": form})
+            self.assertEqual(
+                Path(name).read_text(), self.kbench("export", "demo", f"--{form}").stdout
+            )
+
     def test_a_candidate_may_be_written_as_on_screen(self):
         self.assertIn("Candidate 1 of", self.kbench("export", "demo", "--candidate", "#1").stdout)
 

@@ -77,7 +77,7 @@ class Runs(SearchCase):
         self.assertEqual([run["seed"] for run in result["runs"]], [7, 8])
         bests = sorted(self.kbench_json("show", run["session"])["best"] for run in result["runs"])
         self.assertEqual(bests, sorted(run["best"] for run in result["runs"]))
-        spread = [result["time_us"]["least"], result["time_us"]["most"]]
+        spread = [result["summary"]["time_us"][end] for end in ("least", "most")]
         self.assertEqual(spread, sorted(run["time_us"] for run in result["runs"]))
 
 
@@ -86,7 +86,7 @@ class DryRun(SearchCase):
         self.write(self.home / ".config/kbench-tui/config.ini", "selector = puct\n")
         before = set(self.folder.rglob("*"))
         plan = self.search("--preset", "simpletes", "--dry-run", "--parallel", 9, *self.model)
-        self.assertEqual(plan["candidates"], 102400)
+        self.assertEqual(plan["budget"], 102400)
         self.assertEqual(plan["arithmetic"], "32 chains x 8 samples x 200 steps x 2 runs")
         self.assertEqual(plan["settings"]["selector"], "rpucg")
         self.assertEqual(plan["settings"]["parallel"], "9")
@@ -98,8 +98,10 @@ class DryRun(SearchCase):
         environment = {"OPENAI_API_KEY": "not-a-key", "OPENAI_BASE_URL": self.refusing_url()}
         words = ("run", self.task, "--device", "cpu", "--json", *options)
         one, ten = (json.loads(self.kbench(*words, n, env=environment).stdout) for n in (1, 10))
-        self.assertGreater(one["cost"]["likely"], 0)
-        self.assertAlmostEqual(ten["cost"]["likely"] / one["cost"]["likely"], 10, delta=0.1)
+        self.assertGreater(one["cost_estimate"]["likely"], 0)
+        self.assertAlmostEqual(
+            ten["cost_estimate"]["likely"] / one["cost_estimate"]["likely"], 10, delta=0.1
+        )
         self.assertNotIn("not-a-key", json.dumps(one))
 
     def test_the_prompt_tells_what_the_task_promises(self):

@@ -36,7 +36,7 @@ class SuiteTest(support.TestCase):
         command = ("one", "two", "--session", "s", "--budget", 1, "--jobs", 2)
         results = self.suite(*command)
         self.assertEqual(self.column(results, "stage"), ["finished"] * 2)
-        self.assertEqual(self.column(results, "candidates"), [1, 1])
+        self.assertEqual(self.column(results, "spent"), [1, 1])
         for row in results["tasks"]:
             self.assertAlmostEqual(row["over_start"], row["start_us"] / row["time_us"])
             self.assertAlmostEqual(row["score"], row["over_start"])
@@ -47,7 +47,7 @@ class SuiteTest(support.TestCase):
         self.assertEqual(self.suite(*command), results)
         self.assertEqual(self.kbench_json("show", "s"), results)
         self.assertEqual(self.logs("s"), logs)
-        self.assertEqual(self.column(self.suite("s", "--budget", 2), "candidates"), [2, 2])
+        self.assertEqual(self.column(self.suite("s", "--budget", 2), "spent"), [2, 2])
         table = self.kbench("show", "s").stdout
         self.assertRegex(table, r"(?s)CPU times.*\ntask +best +vs start +score\none .*\nabove 2x ")
 
@@ -97,7 +97,7 @@ class SuiteTest(support.TestCase):
         self.assertIn("--strategy is chains in this suite", refusal)
         self.assertEqual(Path("s/suite.json").read_text(), ledger)
         results = self.suite("s", "--strategy", "chains", "--budget", 1)
-        self.assertEqual(self.column(results, "candidates"), [1])
+        self.assertEqual(self.column(results, "spent"), [1])
 
     def test_the_bar_moves_within_a_task_and_names_whole_ones(self):
         os.mkfifo("gate")
@@ -126,7 +126,7 @@ class SuiteTest(support.TestCase):
         self.assertEqual(self.column(results, "stage"), ["failed", "finished"])
         self.assertIn("reference", results["tasks"][0]["error"])
         self.assertEqual(results["summary"]["over_start"]["tasks"], 2)
-        self.assertIn("only the tasks with a result: 1\n", self.kbench("show", "s").stdout)
+        self.assertIn("left out of the means: 1 task\n", self.kbench("show", "s").stdout)
         self.write_task("one")
         self.assertEqual(self.column(self.suite("s"), "error"), [None, None])
 
@@ -143,6 +143,9 @@ class SuiteTest(support.TestCase):
         self.assertIn("go on with: kbench-tui suite 's 1'", errors)
         self.assertRegex(errors, r"(?m)^one: stopped")
         self.assertEqual(self.column(self.kbench_json("show", "s 1"), "stage"), ["pending"] * 2)
+        self.assertRegex(
+            self.kbench("show", "s 1").stdout, r"\none .* unfinished\ntwo .* pending\n"
+        )
 
     def test_a_word_stands_for_a_group(self):
         words = ("sparse:bf16", "weather", "spmv_csr:bf16", "--stop-after", "0.000000001")
