@@ -1,7 +1,5 @@
 #include "eval/pool/opening.h"
 
-#include <math.h>
-
 #include "core/util/file.h"
 #include "core/util/thread.h"
 #include "eval/eval.h"
@@ -22,7 +20,6 @@ static int learn_facts(kb_site *site, kb_runner *runner, kb_worker *compiler, kb
         kb_record_from_json(&facts, device.head, kb_device_fields);
         facts.spec = spec.text;
         facts.compiler = kb_json_string(compiling.head, "compiler");
-        facts.copy_bandwidth = NAN;
         site->facts = kb_device_clone(&facts);
         site->host_stamp = kb_strdup(kb_json_string(compiling.head, "host_stamp"));
     }

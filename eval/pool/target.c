@@ -1,6 +1,5 @@
 #include "eval/pool/target.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -109,7 +108,6 @@ static kb_device_entry describe(kb_target target, const kb_crew *crew)
         kb_device_facts facts;
         kb_record_from_json(&facts, device.head, kb_device_fields);
         facts.spec = entry.spec;
-        facts.copy_bandwidth = NAN; /* Only a run measures it. */
         facts.compiler = status == KB_OK ? kb_json_string(compiling.head, "compiler") : NULL;
         entry.facts = kb_device_clone(&facts);
     }

@@ -42,6 +42,7 @@ int kb_runner_hello(kb_frame *reply, const kb_backend *backend, int ordinal, kb_
     if (status != KB_OK)
         return status;
     runner.rig.backend = backend;
+    runner.rig.facts.copy_bandwidth = NAN; /* Until it is measured. */
     kb_record_to_json(reply->head, &runner.rig.facts, kb_device_fields);
     return kb_interpreter_is_started() ? kb_scripts_open_device(&runner.rig.facts, ordinal, err)
                                        : KB_OK;
