@@ -1,6 +1,4 @@
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "cli/export_file.h"
 #include "cli/export_form.h"
@@ -154,8 +152,11 @@ static int make_content(kb_buffer *out, const export_job *job, kb_error *err)
 
 static int write_json(const export_job *job, kb_error *err)
 {
-    int status = kb_export_file_redirect(job->output, err);
-    return status == KB_OK ? kb_summary_print_json(&job->saved, err) : status;
+    FILE *stream;
+    if (kb_export_file_open(&stream, job->output, err) != KB_OK)
+        return KB_EIO;
+    int status = kb_summary_print_json(stream, &job->saved, err);
+    return kb_export_file_close(stream, status, err);
 }
 
 static int write_form(const export_job *job, kb_error *err)
@@ -169,18 +170,6 @@ static int write_form(const export_job *job, kb_error *err)
     if (status == KB_OK)
         status = kb_export_file_write(job->output, &content, err);
     kb_buffer_free(&content);
-    return status;
-}
-
-/* Writing may put the file in the place of standard output. */
-static int write_and_keep_output(const export_job *job, kb_error *err)
-{
-    int output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-    int status = write_form(job, err);
-    if (status == KB_OK)
-        status = kb_print_flush(err);
-    dup2(output, STDOUT_FILENO);
-    close(output);
     return status;
 }
 
@@ -204,7 +193,7 @@ static int export_session(const kb_invocation *invocation, kb_error *err)
     if (status == KB_OK)
         status = kb_saved_read(&job.saved, invocation->operands.items[0], err);
     if (status == KB_OK)
-        status = write_and_keep_output(&job, err);
+        status = write_form(&job, err);
     if (status == KB_OK)
         kb_export_file_remember(job.output);
     if (status == KB_OK && job.output && kb_setting_flag(&invocation->settings, &kb_option_json))

@@ -88,11 +88,19 @@ int kb_export_file_check(const char *path, bool force, kb_error *err)
     return KB_OK;
 }
 
-int kb_export_file_redirect(const char *path, kb_error *err)
+int kb_export_file_open(FILE **out, const char *path, kb_error *err)
 {
-    if (path && !freopen(path, "w", stdout))
-        return kb_fail(err, KB_EIO, "cannot write %s: %s", path, strerror(errno));
-    return KB_OK;
+    *out = path ? fopen(path, "we") : stdout;
+    return *out ? KB_OK : kb_fail(err, KB_EIO, "cannot write %s: %s", path, strerror(errno));
+}
+
+int kb_export_file_close(FILE *stream, int status, kb_error *err)
+{
+    if (status == KB_OK)
+        status = kb_print_flush(stream, err);
+    if (stream != stdout)
+        fclose(stream);
+    return status;
 }
 
 int kb_export_file_write(const char *path, const kb_buffer *content, kb_error *err)
@@ -104,12 +112,14 @@ int kb_export_file_write(const char *path, const kb_buffer *content, kb_error *e
         free(target);
         return status;
     }
-    if (kb_export_file_redirect(path, err) != KB_OK)
+    FILE *stream;
+    if (kb_export_file_open(&stream, path, err) != KB_OK)
         return KB_EIO;
-    if (isatty(STDOUT_FILENO))
-        kb_print(stdout, "%s", kb_buffer_text(content));
-    else if (fwrite(kb_buffer_text(content), 1, content->size, stdout) < content->size &&
+    int status = KB_OK;
+    if (isatty(fileno(stream)))
+        kb_print(stream, "%s", kb_buffer_text(content));
+    else if (fwrite(kb_buffer_text(content), 1, content->size, stream) < content->size &&
              errno != EPIPE)
-        return kb_fail(err, KB_EIO, "cannot write the output: %s", strerror(errno));
-    return KB_OK;
+        status = kb_fail(err, KB_EIO, "cannot write the output: %s", strerror(errno));
+    return kb_export_file_close(stream, status, err);
 }

@@ -2,6 +2,8 @@
 #ifndef KB_CLI_EXPORT_FILE_H
 #define KB_CLI_EXPORT_FILE_H
 
+#include <stdio.h>
+
 #include "core/util/buffer.h"
 
 /* In all of these, the path is NULL for standard output. */
@@ -13,7 +15,9 @@ int kb_export_file_check(const char *path, bool force, kb_error *err);
 /* A file is replaced whole, through any link. A device or a pipe is just written to. */
 int kb_export_file_write(const char *path, const kb_buffer *content, kb_error *err);
 
-int kb_export_file_redirect(const char *path, kb_error *err); /* Standard output then goes there. */
+/* For what is too large to hold. Closing gives the status of the writing, or else its own. */
+int kb_export_file_open(FILE **out, const char *path, kb_error *err);
+int kb_export_file_close(FILE *stream, int status, kb_error *err);
 
 /* Notes what the file holds now, so that the next export may replace just that. */
 void kb_export_file_remember(const char *path);

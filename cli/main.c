@@ -16,7 +16,7 @@ int main(int argc, char **argv)
     kb_error err = {0};
     int status = kb_cli_dispatch(argc - 1, (const char *const *)argv + 1, &err);
     if (status == KB_OK)
-        status = kb_print_flush(&err);
+        status = kb_print_flush(stdout, &err);
     if (status == KB_OK)
         return KB_EXIT_DONE;
     fflush(stdout); /* So that the message comes last. */

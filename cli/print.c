@@ -24,9 +24,9 @@ void kb_print(FILE *stream, const char *format, ...)
     free(text);
 }
 
-void kb_print_json_part(const cJSON *value)
+void kb_print_json_part(FILE *stream, const cJSON *value)
 {
-    has_printed_json = true;
+    has_printed_json |= stream == stdout;
     char *text = cJSON_PrintUnformatted(value);
     kb_buffer ascii = {0};
     for (kb_span rest = kb_span_of(text); rest.size > 0;) {
@@ -39,14 +39,14 @@ void kb_print_json_part(const cJSON *value)
             kb_buffer_printf(&ascii, "\\u%04x\\u%04x", 0xD800 + ((character - 0x10000) >> 10),
                              0xDC00 + (character & 0x3FF));
     }
-    fputs(kb_buffer_text(&ascii), stdout);
+    fputs(kb_buffer_text(&ascii), stream);
     kb_buffer_free(&ascii);
     free(text);
 }
 
 void kb_print_json(cJSON *value)
 {
-    kb_print_json_part(value);
+    kb_print_json_part(stdout, value);
     putchar('\n');
     cJSON_Delete(value);
 }
@@ -67,9 +67,9 @@ int kb_print_columns(FILE *stream)
     return window.ws_col;
 }
 
-int kb_print_flush(kb_error *err)
+int kb_print_flush(FILE *stream, kb_error *err)
 {
-    if (fflush(stdout) != 0 && errno != EPIPE)
+    if (fflush(stream) != 0 && errno != EPIPE)
         return kb_fail(err, KB_EIO, "cannot write the output: %s", strerror(errno));
     return KB_OK;
 }

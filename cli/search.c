@@ -195,7 +195,7 @@ static int print_result(kb_search *search, kb_error *err)
     if (kb_session_sync_mirror(search->saved.session, &warning) != KB_OK)
         kb_print(stderr, "kbench-tui: warning: %s\n", warning.message);
     if (kb_setting_flag(&search->settings, &kb_option_json))
-        return kb_summary_print_json(&search->saved, err);
+        return kb_summary_print_json(stdout, &search->saved, err);
     kb_summary_print(&search->saved);
     return KB_OK;
 }

@@ -33,7 +33,7 @@ static int show_session(const char *path, bool as_json, kb_error *err)
         saved.state->phase = KB_PHASE_RUNNING;
 
     if (status == KB_OK && as_json) {
-        status = kb_summary_print_json(&saved, err);
+        status = kb_summary_print_json(stdout, &saved, err);
     } else if (status == KB_OK) {
         kb_summary_print(&saved);
         if (is_live)

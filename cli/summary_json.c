@@ -128,7 +128,7 @@ static cJSON *describe_session(const kb_saved *saved)
 }
 
 /* Candidates are printed one by one, since a tree of them all could take gigabytes. */
-int kb_summary_print_json(const kb_saved *saved, kb_error *err)
+int kb_summary_print_json(FILE *stream, const kb_saved *saved, kb_error *err)
 {
     kb_commits commits = {0};
     int status = kb_session_commits(&commits, saved->session, err);
@@ -137,21 +137,21 @@ int kb_summary_print_json(const kb_saved *saved, kb_error *err)
 
     cJSON *session = describe_session(saved);
     const cJSON *field;
-    putchar('{');
+    fputc('{', stream);
     cJSON_ArrayForEach (field, session) {
-        printf("\"%s\":", field->string);
-        kb_print_json_part(field);
-        putchar(',');
+        fprintf(stream, "\"%s\":", field->string);
+        kb_print_json_part(stream, field);
+        fputc(',', stream);
     }
     cJSON_Delete(session);
-    fputs("\"candidates\":[", stdout);
+    fputs("\"candidates\":[", stream);
     for (kb_id id = 1; id <= KB_LAST_ID(saved->state->candidates); id++) {
         cJSON *candidate = describe_candidate(saved, id, &commits);
-        fputs(id > 1 ? "," : "", stdout);
-        kb_print_json_part(candidate);
+        fputs(id > 1 ? "," : "", stream);
+        kb_print_json_part(stream, candidate);
         cJSON_Delete(candidate);
     }
-    puts("]}");
+    fputs("]}\n", stream);
     free(commits.items);
     return KB_OK;
 }

@@ -236,6 +236,12 @@ class ExportTest(support.TestCase):
                 Path(name).read_text(), self.kbench("export", "demo", f"--{form}").stdout
             )
 
+    def test_a_file_that_cannot_be_filled_is_an_error_in_json_too(self):
+        for name in ("full.cu", "full.json"):
+            Path(name).symlink_to("/dev/full")
+            result = self.kbench_json("export", "demo", "-o", name, status=1)
+            self.assertIn("No space left", result["error"])
+
     def test_a_candidate_may_be_written_as_on_screen(self):
         self.assertIn("Candidate 1 of", self.kbench("export", "demo", "--candidate", "#1").stdout)
 
