@@ -30,7 +30,7 @@ class ManualTest(TestCase):
         rules = re.findall(
             r"format_page,(kbench-\w+),(.*),(\w+)\)", (ROOT / "mk/man.mk").read_text()
         )
-        self.assertEqual(len(rules), 3)
+        self.assertEqual(len(rules), 4)
         for name, summary, page in rules:
             made = self.command(ROOT / "scripts/man-page", name, summary, ROOT / f"docs/{page}.md")
             self.assertEqual(made.stdout, (pages / f"{name}.5").read_text(), "run make man")
