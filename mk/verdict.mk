@@ -24,7 +24,7 @@ bench-verdict: $(PROGRAMS) $(BUILD)/bench-verdict
 
 # These tests start workers, which must stand beside them, and read a GPU that is a double.
 NVML_DOUBLE := $(BUILD)/tests/unit/eval/libnvidia-ml.so.1
-POOL_TESTS := $(addprefix $(BUILD)/tests/unit/eval/,test_court test_sharing)
+POOL_TESTS := $(addprefix $(BUILD)/tests/unit/eval/,test_court test_sharing test_worker)
 $(POOL_TESTS): $(NVML_DOUBLE) | $(BUILD)/tests/unit/eval/kbench-worker
 $(POOL_TESTS): private LDFLAGS += -Wl,-rpath,'$$ORIGIN'
 

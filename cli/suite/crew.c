@@ -129,7 +129,8 @@ static void begin(crew *self, assignment errand)
     int status = kb_orders_write(&words, self->orders, errand.task, errand.leg, &err);
     KB_PUSH(words, NULL);
     if (status == KB_OK)
-        status = kb_process_start(&started.process, (const char *const *)words.items, NULL, &err);
+        status =
+            kb_process_start(&started.process, (const char *const *)words.items, NULL, NULL, &err);
     kb_words_free(&words);
     if (status != KB_OK) {
         conclude(self, errand, KB_STAGE_FAILED, err.message);

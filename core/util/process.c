@@ -24,12 +24,14 @@ static void close_stream(int *descriptor)
 
 /* Returns an errno value. */
 static int spawn(pid_t *pid, const char *const *argv, const char *const *environment,
-                 const int streams[3])
+                 const char *folder, const int streams[3])
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     for (int stream = 0; stream < 3; stream++)
         posix_spawn_file_actions_adddup2(&actions, streams[stream], stream);
+    if (folder)
+        posix_spawn_file_actions_addchdir_np(&actions, folder);
 
     /* Our threads block signals and we ignore some; a child should inherit neither. */
     sigset_t none;
@@ -51,7 +53,7 @@ static int spawn(pid_t *pid, const char *const *argv, const char *const *environ
 }
 
 int kb_process_start(kb_process *out, const char *const *argv, const char *const *environment,
-                     kb_error *err)
+                     const char *folder, kb_error *err)
 {
     int ours[3] = {-1, -1, -1};
     int theirs[3] = {-1, -1, -1};
@@ -68,7 +70,7 @@ int kb_process_start(kb_process *out, const char *const *argv, const char *const
     }
     pid_t pid = 0;
     if (!failure)
-        failure = spawn(&pid, argv, environment, theirs);
+        failure = spawn(&pid, argv, environment, folder, theirs);
     for (int stream = 0; stream < 3; stream++) {
         close_stream(&theirs[stream]);
         if (failure)
@@ -161,7 +163,7 @@ int kb_process_run(kb_run_output *out, const kb_run *run, kb_error *err)
 {
     *out = (kb_run_output){0};
     kb_process process;
-    int status = kb_process_start(&process, run->argv, run->environment, err);
+    int status = kb_process_start(&process, run->argv, run->environment, NULL, err);
     double deadline = run->timeout > 0 ? kb_clock_now() + run->timeout : INFINITY;
     kb_span input = run->input;
     while (status == KB_OK) {

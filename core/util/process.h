@@ -15,9 +15,10 @@ typedef struct {
     int errors;
 } kb_process;
 
-/* Searches PATH for argv[0]. A NULL environment inherits ours. KB_ENOTFOUND if it is not there. */
+/* Searches PATH for argv[0], and gives KB_ENOTFOUND if it is not there. With a NULL environment or
+ * working folder, the child inherits ours. */
 int kb_process_start(kb_process *out, const char *const *argv, const char *const *environment,
-                     kb_error *err);
+                     const char *folder, kb_error *err);
 
 /* Closes the streams, lets the child end by itself for `grace` seconds, then kills its group.
  * Returns the wait status. Accepts a process that has no child. */

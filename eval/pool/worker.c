@@ -46,8 +46,11 @@ int kb_crew_init(kb_crew *crew, kb_error *err)
     char *beside = kb_program_folder();
     crew->program = kb_path_join(beside, "kbench-worker");
     free(beside);
-    if (kb_folder_make_temporary(&crew->folder, err) != KB_OK)
+    char *folder;
+    if (kb_folder_make_temporary(&folder, err) != KB_OK)
         return KB_EIO;
+    crew->folder = kb_path_absolute(folder);
+    free(folder);
 
     for (char **variable = environ; *variable; variable++) {
         if (is_passed_on(*variable))
@@ -78,9 +81,7 @@ bool kb_worker_is_running(const kb_worker *worker)
 static int make_work_folder(kb_worker *worker, kb_error *err)
 {
     static atomic_uint made;
-    char *crew_folder = kb_path_absolute(worker->crew->folder);
-    worker->folder = kb_format("%s/%u", crew_folder, atomic_fetch_add(&made, 1));
-    free(crew_folder);
+    worker->folder = kb_format("%s/%u", worker->crew->folder, atomic_fetch_add(&made, 1));
     return kb_folder_make(worker->folder, err);
 }
 
@@ -101,7 +102,9 @@ static int start_process(kb_worker *worker, kb_error *err)
     KB_PUSH(environment, home);
     KB_PUSH(environment, NULL);
 
-    int status = kb_process_start(&worker->process, argv.items, environment.items, err);
+    /* Our own folder may be deleted during a search, and compute-sanitizer then never starts. */
+    int status =
+        kb_process_start(&worker->process, argv.items, environment.items, worker->folder, err);
     free(environment.items);
     free(home);
     free(temporary);

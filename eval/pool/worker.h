@@ -28,7 +28,7 @@ typedef struct {
     bool needs_python;       /* When it is next started. */
     bool has_python;
     kb_process process;
-    char *folder;    /* Its TMPDIR, and the only place where it may write. */
+    char *folder;    /* Its working folder and TMPDIR, and the only place where it may write. */
     kb_buffer noise; /* Its standard error during the last call. */
     double deadline;
 } kb_worker;

@@ -122,8 +122,8 @@ int kb_transport_start(kb_transport *out, const kb_address *address,
             KB_PUSH(environment, *variable);
     }
     KB_PUSH(environment, NULL);
-    int status =
-        kb_process_start(&out->process, (const char *const *)argv.items, environment.items, err);
+    int status = kb_process_start(&out->process, (const char *const *)argv.items, environment.items,
+                                  NULL, err);
     free(environment.items);
     free_words(&argv);
     return status;

@@ -42,9 +42,8 @@ kb_paths kb_programs_named(const char *name)
     KB_EACH (folder, folders) {
         char *path = kb_path_join(*folder, name);
         if (access(path, X_OK) == 0 && !kb_path_is_folder(path))
-            KB_PUSH(found, path);
-        else
-            free(path);
+            KB_PUSH(found, path[0] == '/' ? kb_strdup(path) : kb_path_absolute(path));
+        free(path);
     }
     kb_paths_free(&folders);
     return found;

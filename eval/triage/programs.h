@@ -12,7 +12,8 @@ void kb_paths_free(kb_paths *paths);
 /* The entries of an environment variable that are not empty. */
 kb_paths kb_paths_of_variable(const char *variable, char separator);
 
-/* Every program of this name: on PATH, and then in the CUDA toolkit, which often is not on it. */
+/* Every program of this name: on PATH, and then in the CUDA toolkit, which often is not on it.
+ * The paths are absolute, since a worker starts in a folder of its own. */
 kb_paths kb_programs_named(const char *name);
 
 char *kb_program_find(const char *name); /* The first of those, or NULL. The caller frees it. */

@@ -80,9 +80,6 @@ static void drop_capabilities(const kb_sandbox *sandbox)
 
 void kb_sandbox_enter(const kb_sandbox *sandbox)
 {
-    const char *folder = getenv("TMPDIR");
-    if (!folder || chdir(folder) != 0)
-        fprintf(stderr, "kbench-worker has no work folder\n");
     set_limits();
     if (sandbox->is_off)
         return;

@@ -197,7 +197,7 @@ class CudaCompilers(support.TestCase):
         version = self.kbench("--version").stdout.split()[1]
         pipes: Any = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         environment = {**os.environ, "CCACHE_DISABLE": "1"}
-        self.worker = subprocess.Popen([support.WORKER], env=environment, **pipes)
+        self.worker = subprocess.Popen([support.WORKER], cwd=self.tmp, env=environment, **pipes)
         self.addCleanup(self.worker.__exit__, None, None, None)
         hello = self.call(op="hello", version=version, role="compile", backend="cuda")
         if "is not here" in hello.get("message", ""):

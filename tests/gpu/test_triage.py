@@ -135,6 +135,17 @@ class Triage(support.TestCase):
         self.require_working("sanitizer")
         self.assertIn("Race reported", self.check(RACE, status=1)["message"])
 
+    def test_the_tools_work_when_our_folder_has_been_deleted(self) -> None:
+        self.require_working("sanitizer")
+        self.require_working("profiler")
+        gone = self.folder / "gone"
+        gone.mkdir()
+        os.chdir(gone)
+        gone.rmdir()
+        details = self.check(support.tiny_kernel(), "--profile")["details"]
+        self.assertEqual(details["sanitizer"], "memcheck passed")
+        self.assertFalse(details["profile"]["estimated"])
+
     def test_tools_that_do_not_work_reject_nothing(self) -> None:
         for tool in ("ncu", "compute-sanitizer"):
             self.write(f"bin/{tool}", "#!/bin/sh\nexit 1\n", executable=True)

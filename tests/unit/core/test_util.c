@@ -137,7 +137,7 @@ TEST(a_missing_program_is_named)
     const char *argv[] = {"kbench-no-such-program", NULL};
     kb_process process;
     kb_error err;
-    assert_int_equal(kb_process_start(&process, argv, NULL, &err), KB_ENOTFOUND);
+    assert_int_equal(kb_process_start(&process, argv, NULL, NULL, &err), KB_ENOTFOUND);
     assert_contains(err.message, "cannot run kbench-no-such-program");
 }
 
