@@ -7,6 +7,7 @@
 #include "base/process.h"
 #include "core/ports/message.h"
 #include "eval/host/pool/machine_failure.h"
+#include "eval/host/pool/timeline.h"
 
 #define POLL_SECONDS 0.002
 #define HOLDER_CHECK_SECONDS 0.25 /* Between checks of whether the lock holder is stopped. */
@@ -128,6 +129,7 @@ int kb_device_access_begin(kb_device_access *access, const kb_client *client, kb
 {
     /* Even a client that has cancelled gets its turn, since it may have runners to stop in it. */
     kb_turn_begin(&access->turns, NULL);
+    access->began = kb_clock_now();
     access->client = client;
     access->was_just_busy = false;
     bool has_waited = false;
@@ -155,6 +157,7 @@ void kb_device_access_end(kb_device_access *access)
                                 "a suspended run went on during our measurement");
     access->stopped_holder = 0;
     release_lock(access);
+    kb_timeline_add("turn", 0, access->began);
     kb_turn_end(&access->turns);
 }
 

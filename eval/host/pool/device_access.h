@@ -30,6 +30,7 @@ typedef struct {
 
     /* The rest belongs to the thread whose turn it is. */
     const kb_client *client; /* It gets the notices. */
+    double began;
     kb_gpu_lock lock;
     bool defers_suspension;
     pid_t stopped_holder; /* The stopped process that has the lock during our turn, or 0. */

@@ -15,6 +15,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "eval/host/pool/machine_failure.h"
+#include "eval/host/pool/timeline.h"
 
 #define LIBRARY_PATH "LD_LIBRARY_PATH"
 
@@ -193,7 +194,11 @@ int kb_worker_start(kb_worker *worker, kb_error *err)
 
 void kb_worker_stop(kb_worker *worker)
 {
+    double began = kb_clock_now();
+    pid_t pid = worker->process.pid;
     kb_process_end(&worker->process, 0);
+    if (pid != 0)
+        kb_timeline_add("stop", pid, began);
     kb_buffer_free(&worker->errors);
     if (worker->folder)
         kb_folder_remove(worker->folder);
@@ -338,6 +343,7 @@ static void look_for_machine_failure(const kb_worker *worker, const cJSON *reque
 int kb_worker_call(kb_frame *out, kb_worker *worker, cJSON *request, kb_span blob, double timeout,
                    kb_error *err)
 {
+    double began = kb_clock_now();
     worker_wait wait = begin_wait(worker, timeout);
     kb_stream input = {worker->process.input, wait_for_worker, &wait};
     kb_stream output = {worker->process.output, wait_for_worker, &wait};
@@ -347,6 +353,7 @@ int kb_worker_call(kb_frame *out, kb_worker *worker, cJSON *request, kb_span blo
     int status = kb_frame_write(&input, request, blob, err);
     if (status == KB_OK)
         status = kb_frame_read(&reply, &output, err);
+    kb_timeline_add(kb_json_string(request, "op"), worker->process.pid, began);
     if (worker->uses_device && was_suspended(&wait))
         kb_machine_failure_note(KB_MACHINE_FAILURE_PAUSE, "a measurement was suspended");
     if (status == KB_OK)
