@@ -59,10 +59,40 @@ void kb_profile_free(kb_profile *profile)
 {
     if (!profile)
         return;
+    free(profile->simulated);
+    kb_findings_free(&profile->findings);
+    free(profile->lines.items);
     free_numbers(&profile->metrics);
     free(profile->kernel);
     free(profile->why_estimated);
     free(profile);
+}
+
+bool kb_profile_has_diagnosis(const kb_profile *profile)
+{
+    return profile && (profile->findings.count > 0 || profile->lines.count > 0);
+}
+
+void kb_profile_describe_source(kb_buffer *out, const kb_profile *profile)
+{
+    if (profile->simulated)
+        kb_buffer_printf(out, "Estimated by a simulation (%s)", profile->simulated);
+    else if (profile->is_estimated)
+        kb_buffer_puts(out, "Estimated from the roofline");
+    else
+        kb_buffer_puts(out, "Measured by Nsight Compute");
+    if (profile->why_estimated)
+        kb_buffer_printf(out, ", since %s", profile->why_estimated);
+    kb_buffer_putc(out, '.');
+}
+
+void kb_profile_describe(kb_buffer *out, const kb_profile *profile)
+{
+    kb_profile_describe_source(out, profile);
+    kb_buffer_putc(out, '\n');
+    kb_findings_describe(out, &profile->findings, "  ");
+    if (kb_profile_has_diagnosis(profile) && profile->findings.count == 0)
+        kb_buffer_puts(out, "  No line has a fault that costs much.\n");
 }
 
 void kb_details_free(kb_details *details)
@@ -167,6 +197,10 @@ static void add_profile(cJSON *object, const kb_profile *profile)
 {
     kb_json_add_string(object, "class", kb_bottleneck_names[profile->bottleneck]);
     cJSON_AddBoolToObject(object, "estimated", profile->is_estimated);
+    add_text(object, "simulated", profile->simulated);
+    cJSON_AddItemToObject(object, "findings", kb_findings_to_json(&profile->findings));
+    if (profile->lines.count > 0)
+        cJSON_AddItemToObject(object, "lines", kb_line_costs_to_json(&profile->lines));
     add_numbers(object, "metrics", &profile->metrics);
     add_text(object, "kernel", profile->kernel);
     add_text(object, "why_estimated", profile->why_estimated);
@@ -270,6 +304,9 @@ static kb_profile *read_profile(const cJSON *object)
     kb_profile *profile = KB_NEW(kb_profile);
     profile->bottleneck = bottleneck < 0 ? KB_BOTTLENECK_UNKNOWN : (kb_bottleneck)bottleneck;
     profile->is_estimated = kb_json_bool(object, "estimated");
+    profile->simulated = kb_json_copy_string(object, "simulated");
+    profile->findings = kb_findings_from_json(kb_json_get(object, "findings"));
+    profile->lines = kb_line_costs_from_json(kb_json_get(object, "lines"));
     read_numbers(&profile->metrics, kb_json_get(object, "metrics"));
     profile->kernel = kb_json_copy_string(object, "kernel");
     profile->why_estimated = kb_json_copy_string(object, "why_estimated");

@@ -8,6 +8,7 @@
 
 #include "base/json.h"
 #include "base/record.h"
+#include "core/findings.h"
 
 typedef enum {
     KB_BOTTLENECK_UNKNOWN,
@@ -65,13 +66,25 @@ typedef struct {
 
 typedef struct {
     kb_bottleneck bottleneck;
-    bool is_estimated; /* It comes from the roofline, and not from the GPU's counters. */
+    bool is_estimated; /* It does not come from the GPU's counters. */
+    char *simulated;   /* The GPU that the sim device imitated, if the findings are from there. */
+    kb_findings findings;
+    kb_line_costs lines; /* Empty if the time is not known by line. */
     kb_named_numbers metrics;
     char *kernel;        /* The launch whose counters were read. */
     char *why_estimated; /* Why the counters could not be read. */
 } kb_profile;
 
 void kb_profile_free(kb_profile *profile); /* Accepts NULL. */
+
+/* Whether findings were looked for. An empty list then means that nothing stands out. */
+bool kb_profile_has_diagnosis(const kb_profile *profile); /* Accepts NULL. */
+
+/* Appends a sentence on where the findings come from, without a newline. */
+void kb_profile_describe_source(kb_buffer *out, const kb_profile *profile);
+
+/* Appends the lines that say why the kernel is slow: that sentence, and then the findings. */
+void kb_profile_describe(kb_buffer *out, const kb_profile *profile);
 
 typedef struct {
     KB_ARRAY(kb_size_launch_times) launch_times;

@@ -48,7 +48,7 @@ static void add_fault(kb_buffer *out, kb_span text, kb_span rest)
     }
 }
 
-kb_finding kb_findings_read(kb_buffer *out, const char *log)
+kb_sanitizer_result kb_sanitizer_read_log(kb_buffer *out, const char *log)
 {
     kb_span problem = {0};
     bool is_clean = false;
@@ -56,7 +56,7 @@ kb_finding kb_findings_read(kb_buffer *out, const char *log)
     for (kb_span text; next_line(&text, &rest);) {
         if (starts_fault(text)) {
             add_fault(out, text, rest);
-            return KB_FINDING_FAULT;
+            return KB_SANITIZER_FAULT;
         }
         is_clean |= is_all_clear(text);
         bool is_tool_error = kb_span_take(&text, "Error:") || kb_span_starts(text, "Internal");
@@ -64,9 +64,9 @@ kb_finding kb_findings_read(kb_buffer *out, const char *log)
             problem = kb_span_trim(text);
     }
     if (problem.size == 0)
-        return is_clean ? KB_FINDING_CLEAN : KB_FINDING_INCONCLUSIVE;
+        return is_clean ? KB_SANITIZER_CLEAN : KB_SANITIZER_INCONCLUSIVE;
     kb_buffer_add(out, problem.data, problem.size);
-    return KB_FINDING_INCONCLUSIVE;
+    return KB_SANITIZER_INCONCLUSIVE;
 }
 
 typedef struct {
@@ -111,8 +111,8 @@ static int run_each_size(kb_tool_run *tool_run, const sanitizer_run *sanitizing,
     return status;
 }
 
-static kb_finding run_sanitizer(kb_buffer *text, const sanitizer_run *sanitizing,
-                                const kb_build *build)
+static kb_sanitizer_result run_sanitizer(kb_buffer *text, const sanitizer_run *sanitizing,
+                                         const kb_build *build)
 {
     kb_tool_run tool_run;
     kb_tool_run_init(&tool_run, sanitizing->context, build);
@@ -135,13 +135,13 @@ static kb_finding run_sanitizer(kb_buffer *text, const sanitizer_run *sanitizing
         status = run_each_size(&tool_run, sanitizing, &err);
     kb_buffer log = {0};
     kb_tool_run_end(&log, &tool_run);
-    kb_finding finding = kb_findings_read(text, kb_buffer_text(&log));
+    kb_sanitizer_result finding = kb_sanitizer_read_log(text, kb_buffer_text(&log));
     kb_buffer_free(&log);
-    if (finding == KB_FINDING_FAULT || (finding == KB_FINDING_CLEAN && status == KB_OK))
+    if (finding == KB_SANITIZER_FAULT || (finding == KB_SANITIZER_CLEAN && status == KB_OK))
         return finding;
     if (text->size == 0)
         kb_buffer_puts(text, status == KB_OK ? "it gave no summary" : err.message);
-    return KB_FINDING_INCONCLUSIVE;
+    return KB_SANITIZER_INCONCLUSIVE;
 }
 
 /* The reference runs in the same process, so a fault is the candidate's only if the reference has
@@ -149,9 +149,10 @@ static kb_finding run_sanitizer(kb_buffer *text, const sanitizer_run *sanitizing
 static bool is_reference_clean(const sanitizer_run *sanitizing)
 {
     kb_buffer unused = {0};
-    kb_finding finding = run_sanitizer(&unused, sanitizing, &sanitizing->context->reference);
+    kb_sanitizer_result finding =
+        run_sanitizer(&unused, sanitizing, &sanitizing->context->reference);
     kb_buffer_free(&unused);
-    return finding == KB_FINDING_CLEAN;
+    return finding == KB_SANITIZER_CLEAN;
 }
 
 /* Appends the outcome. True if the kernel is clean. */
@@ -166,10 +167,10 @@ static bool apply(kb_buffer *outcome, const kb_triage_subject *subject, const ch
         return false;
     }
     kb_buffer text = {0};
-    kb_finding finding = run_sanitizer(&text, &sanitizing, subject->build);
-    if (finding == KB_FINDING_CLEAN) {
+    kb_sanitizer_result finding = run_sanitizer(&text, &sanitizing, subject->build);
+    if (finding == KB_SANITIZER_CLEAN) {
         kb_buffer_puts(outcome, "passed");
-    } else if (finding == KB_FINDING_INCONCLUSIVE) {
+    } else if (finding == KB_SANITIZER_INCONCLUSIVE) {
         kb_buffer_printf(outcome, "did not work: %s", kb_buffer_text(&text));
     } else if (!is_reference_clean(&sanitizing)) {
         kb_buffer_puts(outcome, "proved nothing: the task's reference fails it too");
@@ -180,7 +181,7 @@ static bool apply(kb_buffer *outcome, const kb_triage_subject *subject, const ch
         free(message);
     }
     kb_buffer_free(&text);
-    return finding == KB_FINDING_CLEAN;
+    return finding == KB_SANITIZER_CLEAN;
 }
 
 /* racecheck looks only at shared memory, and cannot follow all hand-made synchronisation. */

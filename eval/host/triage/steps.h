@@ -42,13 +42,13 @@ kb_profile *kb_bottleneck_from_roofline(const kb_device_facts *device, const kb_
                                         double time_us);
 
 typedef enum {
-    KB_FINDING_CLEAN,        /* It ran to its end, and found no error. */
-    KB_FINDING_FAULT,        /* A bad access or a race, in a kernel. */
-    KB_FINDING_INCONCLUSIVE, /* Anything else, which says nothing about the kernel. */
-} kb_finding;
+    KB_SANITIZER_CLEAN,        /* It ran to its end, and found no error. */
+    KB_SANITIZER_FAULT,        /* A bad access or a race, in a kernel. */
+    KB_SANITIZER_INCONCLUSIVE, /* Anything else, which says nothing about the kernel. */
+} kb_sanitizer_result;
 
 /* Appends the first fault, or the tool's error message if it made one. */
-kb_finding kb_findings_read(kb_buffer *out, const char *log);
+kb_sanitizer_result kb_sanitizer_read_log(kb_buffer *out, const char *log);
 
 typedef struct {
     double share;           /* Of the warps that an SM can hold; NaN if unknown. */

@@ -27,7 +27,9 @@ TEST(every_key_comes_back_as_it_was_and_in_its_place)
         "\"spill_bytes\":null,\"scalar_registers\":12,\"occupancy\":0.5,\"limited_by\":null},"
         "{\"kernel\":\"host\",\"time_us\":null,\"registers\":null,\"shared_bytes\":8,"
         "\"spill_bytes\":0}],\"remark\":\"late\",\"profile\":{\"class\":\"memory latency\","
-        "\"estimated\":true,\"metrics\":{\"SM %\":35},\"why_estimated\":\"no ncu\"},"
+        "\"estimated\":true,\"simulated\":\"H100\",\"findings\":[],"
+        "\"lines\":[{\"line\":4,\"share\":0.25}],\"metrics\":{\"SM %\":35},\"why_estimated\":\"no "
+        "ncu\"},"
         "\"ptx\":\"p\",\"sass\":\"s\",\"assembly\":\"a\"}");
 }
 

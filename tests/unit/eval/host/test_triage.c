@@ -94,16 +94,16 @@ TEST(the_roofline_classes_by_the_share_of_each_limit)
     assert_class(kb_bottleneck_from_roofline(&h100, &silent, 200), "unknown");
 }
 
-static void assert_finding(const char *log, kb_finding expected, const char *expected_text)
+static void assert_finding(const char *log, kb_sanitizer_result expected, const char *expected_text)
 {
     kb_buffer text = {0};
-    assert_int_equal(kb_findings_read(&text, log), expected);
+    assert_int_equal(kb_sanitizer_read_log(&text, log), expected);
     assert_text(kb_buffer_take(&text), expected_text);
 }
 
 TEST(the_first_fault_is_quoted)
 {
-    assert_finding("========= ERROR: Race reported between Write access at k\n", KB_FINDING_FAULT,
+    assert_finding("========= ERROR: Race reported between Write access at k\n", KB_SANITIZER_FAULT,
                    "ERROR: Race reported between Write access at k");
     assert_finding("========= COMPUTE-SANITIZER\n"
                    "========= Invalid __global__ read of size 4 bytes\n"
@@ -111,24 +111,24 @@ TEST(the_first_fault_is_quoted)
                    "========= \n"
                    "========= Invalid __global__ write of size 4 bytes\n"
                    "========= ERROR SUMMARY: 2 errors\n",
-                   KB_FINDING_FAULT, "Invalid __global__ read of size 4 bytes\n  at twice+0x90");
-    assert_finding("========= Error: Race reported between Write access at k\n", KB_FINDING_FAULT,
+                   KB_SANITIZER_FAULT, "Invalid __global__ read of size 4 bytes\n  at twice+0x90");
+    assert_finding("========= Error: Race reported between Write access at k\n", KB_SANITIZER_FAULT,
                    "Error: Race reported between Write access at k");
 }
 
 TEST(a_run_is_clean_only_with_a_summary_of_no_errors)
 {
-    assert_finding("========= ERROR SUMMARY: 0 errors\n", KB_FINDING_CLEAN, "");
+    assert_finding("========= ERROR SUMMARY: 0 errors\n", KB_SANITIZER_CLEAN, "");
     assert_finding("========= Warning: Race reported between Read access at k\n"
                    "========= RACECHECK SUMMARY: 1 hazard displayed (0 errors, 1 warning)\n",
-                   KB_FINDING_CLEAN, "");
-    assert_finding("========= COMPUTE-SANITIZER\n", KB_FINDING_INCONCLUSIVE, "");
+                   KB_SANITIZER_CLEAN, "");
+    assert_finding("========= COMPUTE-SANITIZER\n", KB_SANITIZER_INCONCLUSIVE, "");
 }
 
 TEST(the_tools_own_errors_are_not_the_kernels)
 {
     assert_finding("========= Error: Device not supported\n========= ERROR SUMMARY: 1 error\n",
-                   KB_FINDING_INCONCLUSIVE, "Device not supported");
+                   KB_SANITIZER_INCONCLUSIVE, "Device not supported");
 }
 
 static void assert_occupancy(kb_occupancy occupancy, double share, const char *limited_by)
