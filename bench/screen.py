@@ -7,20 +7,15 @@ by ':', and the clock stops when that prompt's bottom row arrives, which is the 
 A figure thus covers two keys, and is an upper bound.
 """
 
-import fcntl
 import os
-import pty
 import random
-import select
-import struct
-import subprocess
 import sys
 import tempfile
-import termios
 import time
 from pathlib import Path
 
-COLUMNS, ROWS = 200, 50
+from terminal import COLUMNS, ROWS, Terminal
+
 PRESSES_IN_EACH_VIEW = 300
 WATCH_SECONDS = 20.0
 MIRROR_SECONDS = 125.0  # The git mirror may rest this long before it writes its last commits.
@@ -40,31 +35,7 @@ VIEWS = {
 }
 
 
-class Screen:
-    def __init__(self, command: list[str], home: str) -> None:
-        self.terminal, other_end = pty.openpty()
-        fcntl.ioctl(other_end, termios.TIOCSWINSZ, struct.pack("HHHH", ROWS, COLUMNS, 0, 0))
-        environment = {"TERM": "xterm-256color", "LC_ALL": "C.UTF-8", "HOME": home}
-        self.process = subprocess.Popen(
-            command, stdin=other_end, stdout=other_end, env=environment, start_new_session=True
-        )
-        os.close(other_end)
-
-    def press(self, keys: bytes) -> None:
-        os.write(self.terminal, keys)
-
-    def read_until(self, mark: bytes) -> None:
-        seen = b""
-        while mark not in seen:
-            seen = seen[-len(mark) :] + os.read(self.terminal, 1 << 16)
-
-    def bytes_within(self, seconds: float) -> int:
-        deadline = time.monotonic() + seconds
-        count = 0
-        while select.select([self.terminal], [], [], max(deadline - time.monotonic(), 0))[0]:
-            count += len(os.read(self.terminal, 1 << 16))
-        return count
-
+class Screen(Terminal):
     def cpu_seconds(self, threads: str = "*") -> float:
         files = Path(f"/proc/{self.process.pid}/task").glob(f"{threads}/schedstat")
         return sum(int(file.read_text().split()[0]) for file in files) / 1e9
@@ -116,8 +87,7 @@ def watch(screen: Screen, name: str, threads: str, whose: str) -> None:
 def main(build: str, candidates: str = "102400", rate: str = "50") -> None:
     with tempfile.TemporaryDirectory() as folder:
         host = str(Path(build).resolve() / "bench/screen_host")
-        screen = Screen([host, f"{folder}/session", candidates, rate], folder)
-        try:
+        with Screen([host, f"{folder}/session", candidates, rate], {"HOME": folder}) as screen:
             screen.read_until(b"RUNNING")
             print(f"{candidates} candidates, {rate} results a second, {COLUMNS}x{ROWS}")
             screen.bytes_within(1)
@@ -127,9 +97,6 @@ def main(build: str, candidates: str = "102400", rate: str = "50") -> None:
             screen.bytes_within(MIRROR_SECONDS)
             watch(screen, "idle", "*", "the whole process")
             print(f"load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
-        finally:
-            screen.process.kill()
-            screen.process.wait()
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from statistics import fmean, variance
 TUNERS = ("tune", "de", "de-surrogate", "pattern", "random", "sweep")
 GOALS = {50: 0.87, 100: 0.95, 200: 0.99}
 AHEAD_IN_BATCHES = (100, 200)
-BATCH_OF_16_CORES = 32  # What a search has in flight there, as in `make bench-rate`.
+BATCH_OF_16_CORES = 32  # What a search has in flight there, as in `make bench-throughput`.
 LONG_BUDGETS = (400, 800, 1600)
 BASELINES = "baselines.csv"
 

@@ -2,7 +2,7 @@
 
 ##@ Measure
 .PHONY: bench-screen bench-session bench-search bench-overhead bench-fleet bench-tuners \
-        bench-tuner-cost bench-compile bench-verdict bench-faults bench-rate bench-winners \
+        bench-tuner-cost bench-compile bench-verdict bench-faults bench-throughput bench-winners \
         bench-results bench-trimul bench-projects
 
 # These programs may use the doubles in tests/support.
@@ -78,9 +78,9 @@ bench-projects: $(PROGRAMS) ## how many kernels of outside projects become sound
 ##@ Measure on a GPU
 
 # PYTHON names an interpreter that has the packages in bench/throughput/requirements.txt.
-bench-rate: ## configurations tried per second, beside other tuners
+bench-throughput: ## how fast kernels are evaluated, beside the goals and other tuners
 bench-winners: ## how fast the kernels are that we and other tuners choose
-bench-rate bench-winners: $(PROGRAMS)
+bench-throughput bench-winners: $(PROGRAMS)
 	@KBENCH_BUILD=$(BUILD) $(or $(PYTHON),python3) bench/throughput/$(@:bench-%=%).py $(OPTIONS)
 
 # PYTHON must have PyTorch, unless OPTIONS=--no-peers.

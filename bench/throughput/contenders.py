@@ -4,8 +4,11 @@ import argparse
 import json
 import os
 import resource
+import signal
+import statistics
 import subprocess
 import sys
+import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +19,8 @@ ROOT = HERE.parents[1]
 PROGRAM = ROOT / os.environ.get("KBENCH_BUILD", "build") / "kbench-tui"
 
 GRACE_SECONDS = 120  # For a check; and past its cap, for a peer to finish what it has begun.
+CACHES = ["XDG_CACHE_HOME", "CUDA_CACHE_PATH", "TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR"]
+CACHES += ["CUPY_CACHE_DIR"]
 
 
 class Failure(Exception):
@@ -23,11 +28,20 @@ class Failure(Exception):
 
 
 @dataclass
+class Finished:
+    result: Any  # The last line of its output, which is JSON.
+    seconds: float
+    busy_cores: float
+    was_stopped: bool
+    progress: list[tuple[float, str]]  # The lines of its standard error, each with its time.
+
+
+@dataclass
 class Tuning:
     configurations: int  # Distinct ones that it timed.
-    seconds: float
-    notes: str
+    seconds: float  # Of the whole command.
     winner: str  # A configuration, or a source.
+    facts: dict[str, Any]
 
     @property
     def rate(self) -> float:
@@ -42,25 +56,10 @@ def make_parser(about: str | None, seconds: int) -> argparse.ArgumentParser:
     return parser
 
 
-def run_for_json(command: list[str | Path], folder: Path, seconds: float) -> Any:
-    """Gives the last line of its output. After `seconds` it is asked to stop."""
+def empty_caches(folder: Path) -> dict[str, str]:
+    """Gives an environment in which all caches, and our settings, lie in a new folder."""
     folder.mkdir(parents=True, exist_ok=True)
-    caches = ["XDG_CACHE_HOME", "CUDA_CACHE_PATH", "TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR"]
-    environment = os.environ | {name: str(folder / "cache") for name in caches}
-    with open(folder / "output", "w") as output, open(folder / "errors", "w") as errors:
-        process = subprocess.Popen(
-            command, cwd=folder, env=environment, stdout=output, stderr=errors
-        )
-    try:
-        process.wait(seconds)
-    except subprocess.TimeoutExpired:
-        process.terminate()
-        process.wait()
-    printed = (folder / "output").read_text()
-    if process.returncode != 0:
-        said = printed[-500:] + (folder / "errors").read_text()[-1500:]
-        raise Failure(f"it ended with {process.returncode}\n{said.strip()}")
-    return json.loads(printed.splitlines()[-1])
+    return os.environ | {name: str(folder / "cache") for name in [*CACHES, "XDG_CONFIG_HOME"]}
 
 
 def children_seconds() -> float:
@@ -68,47 +67,83 @@ def children_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def rate_of_compiling(folder: Path) -> float:
-    """Over the middle four fifths of the binaries, which leaves out the start and the end."""
-    times = sorted(path.stat().st_mtime for path in folder.glob("cache/kbench-tui/binaries/*/*"))
-    first, last = len(times) // 10, len(times) * 9 // 10
-    return (last - first) / (times[last] - times[first])
+def run(command: list[str | Path], folder: Path, seconds: float) -> Finished:
+    """After `seconds` the command is asked to stop, and still counts if it prints a result."""
+    environment = empty_caches(folder)
+    start, used = time.monotonic(), children_seconds()
+    with open(folder / "output", "w") as output:
+        process = subprocess.Popen(
+            command, cwd=folder, env=environment, stdout=output, stderr=subprocess.PIPE, text=True
+        )
+    progress: list[tuple[float, str]] = []
+
+    def follow() -> None:
+        for line in process.stderr or []:
+            progress.append((time.monotonic() - start, line.rstrip()))
+
+    follower = threading.Thread(target=follow, daemon=True)
+    follower.start()
+    # A wait with a timeout polls, which would add up to 50 ms to every figure.
+    stop = threading.Timer(seconds, process.send_signal, [signal.SIGTERM])
+    stop.start()
+    process.wait()
+    stop.cancel()
+    elapsed = time.monotonic() - start
+    follower.join(1)
+
+    printed = (folder / "output").read_text()
+    was_stopped = elapsed >= seconds
+    if not printed.rstrip().endswith("}") or (process.returncode != 0 and not was_stopped):
+        said = "\n".join([printed[-500:], *(line for _, line in progress[-15:])])
+        raise Failure(f"it ended with {process.returncode} after {elapsed:.1f} s\n{said.strip()}")
+    result = json.loads(printed.splitlines()[-1])
+    return Finished(result, elapsed, (children_seconds() - used) / elapsed, was_stopped, progress)
 
 
-def tune_ours(task: str, folder: Path, device: str, seconds: int, *options: str) -> Tuning:
-    """Its time is that of the whole command, with opening the device and saving the session."""
+def one_launch_at_each_size_ms(candidate: Any) -> float:
+    return float(sum(each["time_us"] or 0 for each in candidate["measurements"])) / 1000
+
+
+def tune_ours(task: str, folder: Path, device: str, seconds: float, *options: str) -> Tuning:
+    """The command is stopped from outside after `seconds`."""
     command: list[str | Path] = [PROGRAM, "run", task, "--device", device, "--json"]
     command += ["--strategy", "tune", "--session", "session", *options]
-    start, used = time.monotonic(), children_seconds()
-    state = run_for_json(command, folder, seconds)
-    elapsed, used = time.monotonic() - start, children_seconds() - used
+    finished = run(command, folder, seconds)
+    state = finished.result
+    timed = [each for each in state.get("candidates", []) if each["status"] == "ok"]
+    if not timed:
+        raise Failure(f"nothing was timed in {finished.seconds:.1f} s")
 
     candidates = state["candidates"]
-    timed = {str(each["config"]) for each in candidates if each["status"] == "ok"}
     failed = [each for each in candidates if each["status"] not in ("ok", "pending")]
-    if not timed:
-        raise Failure(f"nothing was timed in {seconds} s")
     best = candidates[(state["best"] or 1) - 1]
-    winner = " ".join(f"{name}={value}" for name, value in best["config"].items())
-    notes = (
-        f"{state['device']}; {rate_of_compiling(folder):.0f} a second once under way; "
-        f"{used / elapsed:.1f} of {len(os.sched_getaffinity(0))} cores busy; "
-        f"{sum(each['confirmed'] for each in candidates)} confirmed, {len(failed)} rejected; "
-        f"best {best['time_us']:.2f} us ({winner})"
-    )
+    verdict_times = [at for at, line in finished.progress if line.startswith("#")]
+    facts = {
+        "ending": "stopped" if finished.was_stopped else state["reason"],
+        "first_verdict_s": verdict_times[0],
+        "last_verdict_s": verdict_times[-1],
+        "busy_cores": finished.busy_cores,
+        "confirmed": sum(each["confirmed"] for each in candidates),
+        "rejected": len(failed),
+        "kernel_ms": statistics.mean(one_launch_at_each_size_ms(each) for each in timed),
+        "speedup": state["speedup"],
+    }
     if failed:
-        notes += f"; the first rejection: {failed[0]['config']} {failed[0]['message'][:300]}"
-    return Tuning(len(timed), elapsed, notes, winner)
+        facts["first_rejection"] = f"{failed[0]['config']} {failed[0]['message'][:200]}"
+    winner = " ".join(f"{name}={value}" for name, value in best["config"].items())
+    return Tuning(len({str(each["config"]) for each in timed}), finished.seconds, winner, facts)
 
 
-def tune_peer(script: str, task: str, folder: Path, seconds: int) -> Tuning:
-    """Its time is that of its tuning call alone, without Python's imports."""
-    command: list[str | Path] = [sys.executable, HERE / script, task, str(seconds)]
-    return Tuning(**run_for_json(command, folder, seconds + GRACE_SECONDS))
+def tune_peer(script: str, task: str, folder: Path, seconds: int, *options: str) -> Tuning:
+    """The fact `tuning_s` is the time of its tuning call alone, without imports and data."""
+    command: list[str | Path] = [sys.executable, HERE / script, task, str(seconds), *options]
+    finished = run(command, folder, seconds + GRACE_SECONDS)
+    facts = finished.result
+    return Tuning(facts.pop("configurations"), finished.seconds, facts.pop("winner"), facts)
 
 
-def describe(name: str, tuning: Tuning) -> str:
-    return (
-        f"{name:<13}{tuning.configurations:5} configurations in {tuning.seconds:5.1f} s, "
-        f"{tuning.rate:6.1f} a second\n{'':13}{tuning.notes}"
+def describe_facts(facts: dict[str, Any]) -> str:
+    return ", ".join(
+        f"{name} {value:.3g}" if isinstance(value, float) else f"{name} {value}"
+        for name, value in facts.items()
     )

@@ -30,19 +30,25 @@ def time_winner(task: Path, file: Path, device: str, *options: str) -> str:
         device,
         "--json",
     ]
-    verdict = contenders.run_for_json([*command, *options], task.parent, contenders.GRACE_SECONDS)
+    verdict = contenders.run([*command, *options], task.parent, contenders.GRACE_SECONDS).result
     return f"{'':13}its winner takes {verdict['time_us']:.2f} +/- {verdict['error_us']:.2f} us"
+
+
+def describe(name: str, tuning: contenders.Tuning) -> str:
+    seconds = tuning.facts.get("tuning_s", tuning.seconds)
+    facts = contenders.describe_facts(tuning.facts)
+    return f"{name:<13}{tuning.configurations} configurations in {seconds:.1f} s; {facts}"
 
 
 def run_ours(task: str, copy: Path, options: argparse.Namespace) -> None:
     tuning = contenders.tune_ours(task, copy.parent / "ours", options.device, options.seconds)
-    print(contenders.describe("kbench-tui", tuning), flush=True)
+    print(describe("kbench-tui", tuning), flush=True)
     print(time_winner(copy, copy / "start.cu", options.device, "--config", tuning.winner))
 
 
 def run_helion(task: str, copy: Path, options: argparse.Namespace) -> None:
     tuning = contenders.tune_peer("with_helion.py", task, copy.parent / "helion", options.seconds)
-    print(contenders.describe("Helion", tuning), flush=True)
+    print(describe("Helion", tuning), flush=True)
     file = copy / "winner.py"
     file.write_text(tuning.winner)
     print(time_winner(copy, file, options.device, "--python", sys.executable))

@@ -76,8 +76,8 @@ def main() -> None:
     search = searches[-1]
     tuning = {
         "configurations": sum(each.num_configs_tested for each in searches),
-        "seconds": elapsed,
-        "notes": f"version {version('helion')}, {search.search_algorithm}; its failures count too; "
+        "tuning_s": elapsed,
+        "version": f"{version('helion')}, {search.search_algorithm}; its failures count too; "
         f"best {1e3 * search.best_perf_ms:.2f} us by its own timer",
         "winner": in_python_form(problem, kernel.bind(tuple(buffers)).to_triton_code(config)),
     }
