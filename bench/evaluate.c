@@ -1,10 +1,10 @@
-/* Opens one task once, and evaluates the kernels that bench/faults.py sends.
+/* Opens one task once, and evaluates the kernels that bench/faults.py or bench/sim.py sends.
  *
  *     bench-evaluate TASK [OPTION=VALUE]...
  *
  * Every line of input and output is a JSON object. The first output holds the task's start. After
- * that, each {"source", "confirm"} is answered with a verdict. */
-#include <math.h>
+ * that, each {"source", "confirm", "config", "best_us"} is answered with a verdict. Only the source
+ * is required. */
 #include <stdio.h>
 #include <string.h>
 
@@ -29,16 +29,25 @@ static void send_handshake(const kb_task *task, const kb_device_facts *device)
     send_line(object);
 }
 
-static void send_verdict(const kb_report *report)
+static void send_verdict(const kb_task *task, const kb_report *report)
 {
     cJSON *object = cJSON_CreateObject();
     kb_json_add_string(object, "status", kb_status_names[report->verdict.status]);
     kb_json_add_string(object, "message", report->message ? report->message : "");
     kb_json_add_hash(object, "binary", report->verdict.binary);
+    cJSON *times_us = cJSON_AddObjectToObject(object, "times_us");
+    KB_EACH (measured, report->measurements) {
+        if (measured->samples > 0)
+            kb_json_add_number(times_us, task->sizes.items[measured->size].label,
+                               measured->time_us);
+    }
+    kb_json_add_number(object, "registers", report->verdict.registers);
+    cJSON_AddItemToObject(object, "details", kb_details_to_json(&report->details));
     send_line(object);
 }
 
-static int answer(const cJSON *request, kb_evaluator *evaluator, kb_queue *inbox, kb_error *err)
+static int answer(const cJSON *request, const kb_task *task, kb_evaluator *evaluator,
+                  kb_queue *inbox, kb_error *err)
 {
     if (!cJSON_IsString(kb_json_get(request, "source")))
         return kb_fail(err, KB_EINPUT, "each line of input must be a JSON object with a source");
@@ -46,13 +55,13 @@ static int answer(const cJSON *request, kb_evaluator *evaluator, kb_queue *inbox
         .kind = cJSON_IsTrue(kb_json_get(request, "confirm")) ? KB_JOB_CONFIRM : KB_JOB_EVALUATE,
         .file = KB_KERNEL_FILE,
         .source = kb_json_string(request, "source"),
-        .config = "",
-        .best_us = NAN,
+        .config = kb_json_string(request, "config"),
+        .best_us = kb_json_number(request, "best_us"),
     };
     kb_result *result;
     int status = kb_run_job(&result, evaluator, &job, inbox, err);
     if (status == KB_OK)
-        send_verdict(&result->report);
+        send_verdict(task, &result->report);
     kb_result_free(result);
     return status;
 }
@@ -68,7 +77,7 @@ static int serve(const kb_task *task, const kb_settings *settings, kb_queue *inb
     size_t capacity = 0;
     while (status == KB_OK && getline(&line, &capacity, stdin) > 0) {
         cJSON *request = cJSON_Parse(line);
-        status = answer(request, evaluator, inbox, err);
+        status = answer(request, task, evaluator, inbox, err);
         cJSON_Delete(request);
     }
     free(line);
