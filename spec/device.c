@@ -40,7 +40,17 @@ bool kb_device_is_amd(const kb_device_facts *facts)
 
 bool kb_device_is_cpu(const kb_device_facts *facts)
 {
-    return facts->kind && strcmp(facts->kind, "cpu") == 0;
+    return kb_device_is_sim(facts) || (facts->kind && strcmp(facts->kind, "cpu") == 0);
+}
+
+bool kb_device_is_sim(const kb_device_facts *facts)
+{
+    return facts->kind && strcmp(facts->kind, "sim") == 0;
+}
+
+static bool has_cpu_times(const kb_device_facts *facts)
+{
+    return kb_device_is_cpu(facts) && !kb_device_is_sim(facts);
 }
 
 static bool has_kind(const kb_task *task, kb_size_kind kind)
@@ -69,14 +79,15 @@ static size_t substitute_size(const kb_task *task)
 
 bool kb_device_times_size(const kb_device_facts *facts, const kb_task *task, size_t size)
 {
-    if (kb_device_is_cpu(facts) || !has_kind(task, KB_SIZE_TIME))
+    if (has_cpu_times(facts) || !has_kind(task, KB_SIZE_TIME))
         return size == substitute_size(task);
     return task->sizes.items[size].kind == KB_SIZE_TIME;
 }
 
 bool kb_device_runs_size(const kb_device_facts *facts, const kb_task *task, size_t size)
 {
-    return task->sizes.items[size].kind != KB_SIZE_TIME || kb_device_times_size(facts, task, size);
+    return task->sizes.items[size].kind != KB_SIZE_TIME || !kb_device_is_cpu(facts) ||
+           size == substitute_size(task);
 }
 
 double kb_device_share(const kb_device_facts *facts, const kb_task *task, size_t size)
@@ -191,7 +202,7 @@ double kb_device_floor_us(const kb_device_facts *facts, const kb_task *task, siz
 
 double kb_device_size_limit_us(const kb_device_facts *facts, const kb_task *task, size_t index)
 {
-    if (kb_device_is_cpu(facts))
+    if (has_cpu_times(facts))
         return NAN;
     const kb_size *size = &task->sizes.items[index];
     double moving = seconds_for(size->bytes, facts->copy_bandwidth);

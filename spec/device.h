@@ -8,7 +8,7 @@
 typedef struct {
     const char *name; /* The model. Times are ranked within one name, never across. */
     const char *spec; /* What --device takes to reach it: "cuda:0". */
-    const char *kind; /* "cuda", "hip" or "cpu". */
+    const char *kind; /* "cuda", "hip", "cpu" or "sim". */
     const char *arch; /* The compiler's target: "sm_90a". */
     const char *uuid; /* It identifies one card. */
     const char *driver;
@@ -27,12 +27,16 @@ typedef struct {
 extern const kb_field kb_device_fields[];
 
 kb_device_facts *kb_device_clone(const kb_device_facts *facts); /* Release with free(). */
+
+/* Whether kernels run on the host's processor, as they do on the cpu device and the sim device. */
 bool kb_device_is_cpu(const kb_device_facts *facts);
+bool kb_device_is_sim(const kb_device_facts *facts); /* All its times are estimates. */
 bool kb_device_is_amd(const kb_device_facts *facts);
 
 /* Whether the device runs the task's nth size at all, and whether it times it. The cpu device
  * leaves the time sizes out, and times the largest check size instead. So does every device if the
- * task has no time size. */
+ * task has no time size. The sim device runs what the cpu device runs, and estimates the times of
+ * the sizes that a GPU times. */
 bool kb_device_runs_size(const kb_device_facts *facts, const kb_task *task, size_t size);
 bool kb_device_times_size(const kb_device_facts *facts, const kb_task *task, size_t size);
 

@@ -3,6 +3,7 @@
 #define KB_EVAL_HOST_TRIAGE_STEPS_H
 
 #include "eval/host/pool/runner.h"
+#include "spec/occupancy.h"
 
 typedef struct {
     const kb_task_context *context;
@@ -49,14 +50,5 @@ typedef enum {
 
 /* Appends the first fault, or the tool's error message if it made one. */
 kb_sanitizer_result kb_sanitizer_read_log(kb_buffer *out, const char *log);
-
-typedef struct {
-    double share;           /* Of the warps that an SM can hold; NaN if unknown. */
-    const char *limited_by; /* NULL when it is full, or unknown. */
-} kb_occupancy;
-
-/* The most that a block's demands allow on NVIDIA's GPUs and on AMD's CDNA, whatever the grid. */
-kb_occupancy kb_occupancy_of(const kb_device_facts *device, int64_t threads, int64_t registers,
-                             int64_t shared_bytes);
 
 #endif
