@@ -16,23 +16,10 @@
 typedef struct {
     char *text;
     kb_source_parts parts;
+    char *meanings;            /* What each part stands for, one after the other. */
+    kb_preprocessed expanded;  /* Those meanings, with their macros expanded. */
+    KB_ARRAY(kb_slice) values; /* For each part, its tokens there. */
 } task_code;
-
-static task_code read_task_code(const kb_kernel *original)
-{
-    char *source = kb_source_with_headers(original->source, original->task);
-    char *flags = kb_task_prelude(original->task, "", original->file);
-    char *text = kb_format("%s\n%s\n", flags, source);
-    free(flags);
-    free(source);
-    return (task_code){text, kb_parts_of_cpp(text)};
-}
-
-static void free_task_code(task_code *code)
-{
-    kb_parts_free(&code->parts);
-    free(code->text);
-}
 
 static bool is_plain_type(kb_slice words)
 {
@@ -71,6 +58,57 @@ static kb_span meaning_of(const kb_source_part *part)
     return kb_span_between(kb_span_end(*sign), tokens.end[-1].data);
 }
 
+static bool is_macro(const kb_source_part *part)
+{
+    return kb_span_is(part->tokens.items[0], "#");
+}
+
+/* All meanings are expanded at once, since each expansion has to read the whole code first. */
+static void expand_meanings(task_code *code)
+{
+    kb_buffer joined = {0};
+    KB_ARRAY(size_t) ends = {0};
+    KB_EACH (part, code->parts) {
+        bool is_name = part->names.count > 0 && is_macro(part);
+        kb_span meaning = is_name ? part->names.items[0] : meaning_of(part);
+        kb_buffer_printf(&joined, "%.*s\n;\n", KB_SPAN_ARGS(meaning));
+        KB_PUSH(ends, joined.size);
+    }
+    code->meanings = kb_buffer_take(&joined);
+    code->expanded = kb_preprocess(kb_span_of(code->meanings), code->text);
+    const kb_preprocessed *all = &code->expanded;
+    const kb_span *next = all->source.first;
+    KB_EACH (end, ends) {
+        kb_slice value = {next, next};
+        while (next < all->source.end &&
+               all->places.items[next - all->tokens.items].written.data < code->meanings + *end)
+            value.end = next++; /* This leaves out the last token, which is the ";". */
+        KB_PUSH(code->values, value);
+    }
+    free(ends.items);
+}
+
+static task_code read_task_code(const kb_kernel *original)
+{
+    char *source = kb_source_with_headers(original->source, original->task);
+    char *flags = kb_task_prelude(original->task, "", original->file);
+    char *text = kb_format("%s\n%s\n", flags, source);
+    free(flags);
+    free(source);
+    task_code code = {text, .parts = kb_parts_of_cpp(text)};
+    expand_meanings(&code);
+    return code;
+}
+
+static void free_task_code(task_code *code)
+{
+    free(code->values.items);
+    kb_preprocessed_free(&code->expanded);
+    free(code->meanings);
+    kb_parts_free(&code->parts);
+    free(code->text);
+}
+
 /* The number, or the compiler's own type, that a name stands for in the task; or else NULL. The
  * caller frees it. */
 static char *resolve(bool *is_type, const task_code *code, kb_span name)
@@ -78,15 +116,12 @@ static char *resolve(bool *is_type, const task_code *code, kb_span name)
     const kb_declarer *last = kb_parts_find(&code->parts, name, NULL);
     if (!last)
         return NULL;
-    bool is_macro = kb_span_is(last->part->tokens.items[0], "#");
     /* Of several declarations in the branches of an #if, any may be the one that was compiled. */
-    if (!is_macro && kb_parts_find(&code->parts, name, last))
+    if (!is_macro(last->part) && kb_parts_find(&code->parts, name, last))
         return NULL;
-    kb_preprocessed meaning = kb_preprocess(is_macro ? name : meaning_of(last->part), code->text);
-    *is_type = is_plain_type(meaning.source);
-    char *text = *is_type || is_plain_number(meaning.source) ? kb_slice_text(meaning.source) : NULL;
-    kb_preprocessed_free(&meaning);
-    return text;
+    kb_slice value = code->values.items[last->part - code->parts.items];
+    *is_type = is_plain_type(value);
+    return *is_type || is_plain_number(value) ? kb_slice_text(value) : NULL;
 }
 
 /* Reads up to the next comma outside all brackets, angle brackets included. */
