@@ -94,8 +94,16 @@ static void add_text(kb_project_text *program, kb_span text, bool is_compiled)
     kb_buffer_add(&program->written, text.data, text.size);
     kb_buffer_add(&program->compiled, text.data, text.size);
     char *added = program->compiled.data + program->compiled.size - text.size;
-    for (size_t i = 0; !is_compiled && i < text.size; i++)
-        added[i] = added[i] == '\n' ? '\n' : ' ';
+    for (size_t i = 0; i < text.size; i++) {
+        if (added[i] == '\n') {
+            kb_project_text_piece next = program->pieces.items[program->pieces.count - 1];
+            next.offset = (size_t)(added + i + 1 - program->compiled.data);
+            next.line++;
+            KB_PUSH(program->pieces, next);
+        } else if (!is_compiled) {
+            added[i] = ' ';
+        }
+    }
 }
 
 static bool is_compiled(const reader *self)
@@ -307,14 +315,15 @@ void kb_project_text_free(kb_project_text *program)
 kb_project_text_piece kb_project_text_locate(const kb_project_text *program, const char *place)
 {
     size_t offset = (size_t)(place - program->compiled.data);
-    kb_project_text_piece found = program->pieces.items[0];
-    KB_EACH (piece, program->pieces) {
-        if (piece->offset <= offset)
-            found = *piece;
+    size_t low = 0;
+    for (size_t high = program->pieces.count; high - low > 1;) {
+        size_t middle = (low + high) / 2;
+        if (program->pieces.items[middle].offset <= offset)
+            low = middle;
+        else
+            high = middle;
     }
-    for (; found.offset < offset; found.offset++)
-        found.line += program->compiled.data[found.offset] == '\n';
-    return found;
+    return program->pieces.items[low];
 }
 
 kb_span kb_project_text_written(const kb_project_text *program, kb_span compiled)

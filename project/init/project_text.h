@@ -10,7 +10,7 @@ typedef struct {
     char *text;
 } kb_project_text_file;
 
-/* A run of the text that comes from one file. */
+/* A run of the text that comes from one line of one file. */
 typedef struct {
     size_t offset;
     const char *path;
