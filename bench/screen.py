@@ -36,19 +36,19 @@ VIEWS = {
 
 
 class Screen(Terminal):
-    def cpu_seconds(self, threads: str = "*") -> float:
+    def thread_seconds(self, threads: str) -> float:
         files = Path(f"/proc/{self.process.pid}/task").glob(f"{threads}/schedstat")
         return sum(int(file.read_text().split()[0]) for file in files) / 1e9
 
     def milliseconds_to_paint(self, key: bytes) -> tuple[float, float]:
         """By the clock, and of the screen thread's own CPU time."""
-        cpu_before = self.cpu_seconds(str(self.process.pid))
+        cpu_before = self.thread_seconds(str(self.process.pid))
         start = time.perf_counter()
         self.press(key + b":")
         self.read_until(PROMPT_MARK)
         elapsed = time.perf_counter() - start
         self.bytes_within(0.001)
-        cpu = self.cpu_seconds(str(self.process.pid)) - cpu_before
+        cpu = self.thread_seconds(str(self.process.pid)) - cpu_before
         self.press(CANCEL)
         return elapsed * 1000, cpu * 1000
 
@@ -78,9 +78,9 @@ def measure_keys(screen: Screen) -> None:
 
 
 def watch(screen: Screen, name: str, threads: str, whose: str) -> None:
-    before = screen.cpu_seconds(threads)
+    before = screen.thread_seconds(threads)
     rate = screen.bytes_within(WATCH_SECONDS) / WATCH_SECONDS / 1000
-    share = 100 * (screen.cpu_seconds(threads) - before) / WATCH_SECONDS
+    share = 100 * (screen.thread_seconds(threads) - before) / WATCH_SECONDS
     print(f"{name}: {rate:.2f} KB/s to the terminal, {share:.2f}% of a core for {whose}")
 
 

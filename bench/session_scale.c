@@ -1,9 +1,10 @@
 /* What a long search costs to store, mirror and open. The search is made up, the session is real.
  *
  *     session_scale write FOLDER CANDIDATES
+ *     session_scale tune FOLDER CONFIGURATIONS
  *     session_scale open FOLDER
  *
- * session_scale.py runs both at two sizes. */
+ * session_scale.py and commands.py run it at two sizes. */
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -20,7 +21,10 @@ enum {
     CHANGED_LINES = 12,
     PROMPT_LINES = 50,
     SIZES = 4,
+    FIRST_SIZE = 2, /* The last four sizes of the task include the one that is timed. */
     FAILING_PERCENT = 25,
+    TUNABLES = 6,
+    STRIDE = 618033, /* Its multiples visit each of the million configurations once. */
 };
 
 typedef struct {
@@ -63,10 +67,11 @@ static kb_text_id add_prose(kb_session_writer *writer, uint64_t *seed, int lines
     return id;
 }
 
-static void add_results(kb_session_writer *writer, uint64_t *seed, const variant *child)
+static void add_results(kb_session_writer *writer, uint64_t *seed, const variant *child,
+                        const char *config)
 {
     bool is_correct = !isnan(child->time_us);
-    kb_trial_event trial = {KB_LAST_ID(writer->state->trials) + 1, child->id, "BLOCK=256 VEC=4"};
+    kb_trial_event trial = {KB_LAST_ID(writer->state->trials) + 1, child->id, config};
     kb_session_writer_event(writer, (kb_event){.kind = KB_EVENT_TRIAL, .trial = trial});
     kb_verdict_event verdict = kb_no_verdict;
     verdict.trial = trial.id;
@@ -76,7 +81,8 @@ static void add_results(kb_session_writer *writer, uint64_t *seed, const variant
     verdict.details = add_prose(writer, seed, 3, "");
     verdict.message = is_correct ? 0 : add_prose(writer, seed, 2, "");
     for (int32_t size = 0; size < (is_correct ? SIZES : 1); size++) {
-        kb_measurement_event result = {trial.id, 1, size, verdict.status, child->time_us, 0.1, 20};
+        kb_measurement_event result = {
+            trial.id, 1, FIRST_SIZE + size, verdict.status, child->time_us, 0.1, 20};
         kb_session_writer_event(writer,
                                 (kb_event){.kind = KB_EVENT_MEASUREMENT, .measurement = result});
     }
@@ -106,7 +112,7 @@ static variant add_sample(kb_session_writer *writer, uint64_t *seed, const kb_st
     candidate.source = kb_session_writer_text(writer, source.data);
     kb_session_writer_event(writer, (kb_event){.kind = KB_EVENT_REPLY, .reply = reply});
     kb_session_writer_event(writer, (kb_event){.kind = KB_EVENT_CANDIDATE, .candidate = candidate});
-    add_results(writer, seed, &child);
+    add_results(writer, seed, &child, "BLOCK=256 VEC=4");
     kb_buffer_free(&source);
     return child;
 }
@@ -184,6 +190,37 @@ static void write_session(const char *path, long candidates)
            other_threads_seconds() * each);
 }
 
+/* A tuner's search, in which every candidate is another configuration of one source. */
+static void write_tuning(const char *path, long count)
+{
+    kb_buffer source = {0};
+    for (int i = 0; i < TUNABLES; i++)
+        kb_buffer_printf(&source, "//@ tune T%d = 0, 1, 2, 3, 4, 5, 6, 7, 8, 9\n", i);
+    kb_buffer_puts(&source, "//@ launch f<<<M, 32>>>(y)\n__global__ void f(float *y) {}\n");
+    uint64_t seed = 1;
+    kb_session_writer *writer = kb_session_writer_new(path);
+    for (long made = 0; made < count; made++) {
+        kb_buffer config = {0};
+        for (long i = 0, digits = made * STRIDE; i < TUNABLES; i++, digits /= 10)
+            kb_buffer_printf(&config, "%sT%ld=%ld", i > 0 ? " " : "", i, digits % 10);
+        kb_id id = KB_LAST_ID(writer->state->candidates) + 1;
+        kb_candidate_event candidate = {id, KB_ORIGIN_TUNER, .parent = KB_START,
+                                        .source = kb_session_writer_text(writer, source.data)};
+        kb_session_writer_event(writer,
+                                (kb_event){.kind = KB_EVENT_CANDIDATE, .candidate = candidate});
+        variant result = {.id = id, .time_us = 50 + (double)(next_number(&seed) % 10000) / 100};
+        add_results(writer, &seed, &result, config.data);
+        if (kb_state_is_faster(writer->state, id, writer->state->best))
+            kb_session_writer_set_best(writer, id);
+        if (made % SAMPLES == 0)
+            kb_session_writer_save(writer);
+        kb_buffer_free(&config);
+    }
+    kb_session_writer_sync(writer);
+    kb_session_writer_free(writer);
+    kb_buffer_free(&source);
+}
+
 /* Twice, as resume does: for the engine and for the screen. */
 static int fold(const kb_event *event, void *payload, kb_error *err)
 {
@@ -215,10 +252,12 @@ int main(int argc, char **argv)
 {
     if (argc == 4 && strcmp(argv[1], "write") == 0) {
         write_session(argv[2], strtol(argv[3], NULL, 10));
+    } else if (argc == 4 && strcmp(argv[1], "tune") == 0) {
+        write_tuning(argv[2], strtol(argv[3], NULL, 10));
     } else if (argc == 3 && strcmp(argv[1], "open") == 0) {
         open_session(argv[2]);
     } else {
-        fputs("usage: session_scale write FOLDER CANDIDATES | open FOLDER\n", stderr);
+        fputs("usage: session_scale write|tune FOLDER COUNT | open FOLDER\n", stderr);
         return 2;
     }
     return 0;

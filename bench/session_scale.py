@@ -1,17 +1,13 @@
 """Measures sessions of 10,240 and 102,400 candidates. Run it with `make bench-session`."""
 
-import fcntl
 import os
-import pty
-import select
-import signal
-import struct
 import subprocess
 import sys
 import tempfile
-import termios
 import time
 from pathlib import Path
+
+from terminal import Terminal
 
 MIRROR_SECONDS = 15  # Long enough for the mirror to have checked itself.
 
@@ -39,43 +35,18 @@ def peak_megabytes(pid: int) -> float:
     return next(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) * 1024 / 1e6
 
 
-def cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text(encoding="utf-8").rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
-def read_screen(terminal: int, seconds: float) -> bytes:
-    ready, _, _ = select.select([terminal], [], [], seconds)
-    return os.read(terminal, 65536) if ready else b""
-
-
 def measure_resume(program: Path, session: Path) -> None:
-    ours, theirs = pty.openpty()
-    fcntl.ioctl(ours, termios.TIOCSWINSZ, struct.pack("4H", 50, 160, 0, 0))
+    command: list[str | Path] = [program, "resume", session, "--budget", "0", "--device", "cpu"]
     began = time.monotonic()
-    with subprocess.Popen(
-        [program, "resume", session, "--budget", "0", "--device", "cpu"],
-        stdin=theirs,
-        stdout=theirs,
-        stderr=theirs,
-        env={**os.environ, "TERM": "xterm-256color"},
-    ) as process:
-        screen = b""
-        while b"Lineage" not in screen and process.poll() is None:
-            screen += read_screen(ours, 1)
+    with Terminal(command, dict(os.environ)) as terminal:
+        terminal.read_until(b"Lineage")
         seconds = time.monotonic() - began
         # The search runs in a child, whose id is in the name of the lock's file.
         holder = int(next((session / "lock").glob("holder.*")).name.split(".")[1])
-        at_paint = f"{cpu_seconds(holder):.2f} s of CPU, {peak_megabytes(holder):.0f} MB"
-        while time.monotonic() < began + seconds + MIRROR_SECONDS:
-            read_screen(ours, 0.1)
+        at_paint = f"{terminal.cpu_seconds():.2f} s of CPU, {peak_megabytes(holder):.0f} MB"
+        terminal.bytes_within(MIRROR_SECONDS)
         show("resume", f"paints in {seconds:.2f} s ({at_paint})")
         show("resume, peak memory", f"{peak_megabytes(holder):.0f} MB")
-        os.kill(holder, signal.SIGTERM)
-        while process.poll() is None:
-            read_screen(ours, 0.1)
-    os.close(theirs)
-    os.close(ours)
 
 
 def main() -> None:

@@ -1,10 +1,10 @@
 """Runs a program in a terminal of its own, for the benchmarks that measure the screen."""
 
+import ctypes
 import fcntl
 import os
 import pty
 import select
-import signal
 import struct
 import subprocess
 import termios
@@ -15,6 +15,12 @@ from typing import TypeVar
 
 COLUMNS, ROWS = 200, 50
 Self = TypeVar("Self")
+
+
+def cpu_seconds_of(pid: int) -> float:
+    clock = ctypes.c_int()
+    ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock))
+    return time.clock_gettime(clock.value)
 
 
 class Terminal:
@@ -38,7 +44,7 @@ class Terminal:
 
     def __exit__(self, *_: object) -> None:
         if self.process.poll() is None:
-            os.killpg(self.process.pid, signal.SIGTERM)
+            self.process.terminate()
         while self.process.poll() is None:
             self.bytes_within(0.05)
         os.close(self.theirs)
@@ -61,3 +67,9 @@ class Terminal:
         while select.select([self.ours], [], [], max(deadline - time.monotonic(), 0))[0]:
             count += len(os.read(self.ours, 1 << 16))
         return count
+
+    def cpu_seconds(self) -> float:
+        """Includes the program's child, in which a search on the screen runs."""
+        pid = self.process.pid
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        return sum(cpu_seconds_of(each) for each in [pid, *map(int, children)])

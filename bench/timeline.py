@@ -44,7 +44,9 @@ def print_totals(spans: list[Span]) -> None:
     for (thread, what), group in sorted(groups.items()):
         seconds = sum(span.seconds for span in group)
         last = max(span.ended for span in group)
-        print(f"{thread:12} {what:14} {len(group):6} {seconds:8.3f} {group[0].began:7.3f} {last:7.3f}")
+        print(
+            f"{thread:12} {what:14} {len(group):6} {seconds:8.3f} {group[0].began:7.3f} {last:7.3f}"
+        )
 
 
 def print_long_spans(spans: list[Span]) -> None:

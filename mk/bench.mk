@@ -3,7 +3,7 @@
 ##@ Measure
 .PHONY: bench-screen bench-session bench-search bench-overhead bench-fleet bench-tuners \
         bench-tuner-cost bench-compile bench-verdict bench-faults bench-throughput bench-winners \
-        bench-results bench-trimul bench-projects
+        bench-results bench-trimul bench-projects bench-commands
 
 # These programs may use the doubles in tests/support.
 WITH_DOUBLES := $(addprefix $(BUILD)/bench/,screen_host session_scale search_scale fleet tuner_cost)
@@ -27,6 +27,10 @@ bench-screen: $(BUILD)/bench/screen_host ## how fast the screen draws a large se
 
 bench-session: $(PROGRAMS) $(BUILD)/bench/session_scale ## how fast a large session is written and opened
 	@python3 bench/session_scale.py $(BUILD) $(CANDIDATES)
+
+# JOBS="session space" runs only those.
+bench-commands: $(PROGRAMS) $(BUILD)/bench/session_scale ## each command at a usual size and at ten times it
+	@python3 bench/commands.py $(BUILD) $(JOBS)
 
 bench-search: $(BUILD)/bench/search_scale ## the whole simpletes preset, with a fake model and device
 	@python3 bench/search_scale.py $<
