@@ -66,8 +66,8 @@ static char *address_of_entry(kb_unit_text *unit, const char *function)
     return kb_format("kb_pick(&%s)", function);
 }
 
-/* The host looks for the signature in the compiled code. In the host form the device's code may be
- * compressed, so the host's code gets a copy. */
+/* The host looks for the signature in the compiled code. In the host form it is a variable of the
+ * host's, since the device's code may be compressed, or there may be none. */
 static void add_signature(kb_unit_text *unit, size_t number, const char *maker, const char *type,
                           const char *looks)
 {
@@ -76,12 +76,8 @@ static void add_signature(kb_unit_text *unit, size_t number, const char *maker, 
                      "constexpr auto %s_value = %s<decltype(%s)>::kb_make<%s>(%zu); "
                      "using %s_type = kb_bare_of<decltype(%s_value)>; ",
                      name.text, maker, type, looks, number, name.text, name.text);
-    kb_buffer_printf(&unit->text,
-                     "extern \"C\" { __device__ %s_type %s = %s_value; } KB_EXPOSE(%s) ", name.text,
-                     name.text, name.text, name.text);
-    if (unit->kernel->is_host)
-        kb_buffer_printf(&unit->text, "extern \"C\" { %s_type %s_copy = %s_value; } ", name.text,
-                         name.text, name.text);
+    kb_buffer_printf(&unit->text, "extern \"C\" { %s%s_type %s = %s_value; } ",
+                     unit->kernel->is_host ? "" : "__device__ ", name.text, name.text, name.text);
 }
 
 /* Says how far signatures.cuh should look into the parameter that takes this argument. */

@@ -6,12 +6,14 @@
 #include "eval/protocol/programs.h"
 #include "eval/worker/compile/compile_folder.h"
 #include "eval/worker/compile/compilers.h"
+#include "eval/worker/cuda/device_code.h"
 #include "eval/worker/cuda/messages.h"
 #include "eval/worker/cuda/toolkit.h"
 #include "spec/cpp/tokens.h"
 #include "spec/kernel/source.h"
 
 #define SOURCE "unit.cu"
+#define CPP_SOURCE "unit.cpp"
 #define PTX "unit.ptx"
 #define CUBIN "unit.cubin"
 #define PRODUCT "module"
@@ -30,6 +32,9 @@
 #define PRELUDE                                                                                    \
     "#include <assert.h>\n#include <float.h>\n#include <limits.h>\n#include <math.h>\n"            \
     "#include <stdint.h>\n#include <stdio.h>\n"
+
+/* nvcc includes these in a CUDA file by itself. They decide which overload `abs` means. */
+#define CPP_PRELUDE "#include <cuda_runtime.h>\n#include <math.h>\n#include <stdlib.h>\n"
 
 #define ADDRESS_NAME "kb_address_of_function_"
 #define STATIC_PREFIX "__nv_static_"
@@ -182,20 +187,39 @@ static char *with_plain_statics(const char *text)
     return kb_source_finish(&editor);
 }
 
-static int compile_host_form(kb_binary *out, compilation *self, kb_error *err)
+/* nvcc tells the language of the source by the ending of its name. */
+static int build_library(compilation *self, const char *name, const char *prelude, kb_error *err)
 {
     const kb_unit *unit = self->unit;
-    out->is_host = true;
-    int status = kb_compile_folder_write(SOURCE, kb_span_of(unit->text), err);
+    char *text = kb_format("%s%s", prelude, unit->text);
+    int status = kb_compile_folder_write(name, kb_span_of(text), err);
+    free(text);
     if (status != KB_OK)
         return status;
     kb_words command = start_command(self, LINK_FLAGS);
     kb_command_add_path(&command, "-o", PRODUCT);
-    kb_command_add_path(&command, NULL, SOURCE);
+    kb_command_add_path(&command, NULL, name);
     kb_command_add_all(&command, &self->objects);
     kb_command_add_all(&command, unit->libs);
     add_library_folders(&command, self->nvcc);
-    status = run(self, &command, err);
+    return run(self, &command, err);
+}
+
+/* If the source fails as plain C++, it is compiled as CUDA, whose errors are the ones to show. */
+static bool build_as_plain_cpp(compilation *self)
+{
+    kb_error ignored;
+    bool is_built = !kb_unit_may_have_device_code(self->unit) &&
+                    build_library(self, CPP_SOURCE, CPP_PRELUDE, &ignored) == KB_OK;
+    kb_buffer_truncate(&self->raw_log, 0);
+    return is_built;
+}
+
+static int compile_host_form(kb_binary *out, compilation *self, kb_error *err)
+{
+    const kb_unit *unit = self->unit;
+    out->is_host = true;
+    int status = build_as_plain_cpp(self) ? KB_OK : build_library(self, SOURCE, "", err);
     if (status != KB_OK)
         return status;
     char *log = with_plain_statics(kb_buffer_text(&self->raw_log));

@@ -15,7 +15,17 @@ enum {
 typedef struct {
     const kb_backend *backend;
     kb_module *module;
+    bool is_host; /* Its signatures then lie in the host's memory. */
 } loaded_code;
+
+static int read_bytes(void *out, const loaded_code *code, kb_address from, size_t bytes,
+                      kb_error *err)
+{
+    if (!code->is_host)
+        return code->backend->download(out, from, bytes, err);
+    memcpy(out, (const void *)(uintptr_t)from, bytes); // NOLINT(performance-no-int-to-ptr)
+    return KB_OK;
+}
 
 static int read_signature(kb_signature *out, size_t number, void *payload, kb_error *err)
 {
@@ -25,18 +35,18 @@ static int read_signature(kb_signature *out, size_t number, void *payload, kb_er
     int status = code->backend->find_variable(&address, code->module, name.text, err);
     kb_signature_head head = {0};
     if (status == KB_OK)
-        status = code->backend->download(&head, address, sizeof head, err);
+        status = read_bytes(&head, code, address, sizeof head, err);
     out->count = head.count;
     if (status != KB_OK || head.count == 0 || head.count > KB_MAX_TYPE_NODES)
         return status;
-    return code->backend->download(out->nodes, address + sizeof head,
-                                   head.count * sizeof(kb_type_node), err);
+    return read_bytes(out->nodes, code, address + sizeof head, head.count * sizeof(kb_type_node),
+                      err);
 }
 
 static int read_module(kb_program *program, kb_harness *harness,
                        const kb_plan_summary *plan_summary, kb_error *err)
 {
-    loaded_code code = {harness->backend, program->module};
+    loaded_code code = {harness->backend, program->module, program->kernel->is_host};
     kb_compiled_kernel compiled = {program->kernel, &program->config, plan_summary,
                                    &harness->facts, read_signature,   &code};
     int status = kb_launch_calls_match(&program->calls, &compiled, err);

@@ -1,6 +1,7 @@
 /* The samples in tests/forms, under the real NVRTC and nvcc. They need no GPU. */
 #include "eval/protocol/unit.h"
 #include "eval/worker/backend.h"
+#include "eval/worker/cuda/device_code.h"
 #include "spec/task/headers.h"
 #include "tests/unit/unit.h"
 
@@ -229,6 +230,57 @@ TEST(nvcc_links_no_library_that_the_task_does_not_name)
                    "only if the task's 'libs' names it");
 }
 
+static bool may_have_device_code(const char *text, const char *header, const char *flag)
+{
+    kb_files headers = {0};
+    kb_files_add(&headers, "own.h", kb_span_of(header));
+    kb_words flags = {0};
+    KB_PUSH(flags, kb_strdup(flag));
+    kb_unit unit = {.text = text, .headers = &headers, .flags = &flags};
+    bool may_have = kb_unit_may_have_device_code(&unit);
+    kb_words_free(&flags);
+    kb_files_free(&headers);
+    return may_have;
+}
+
+TEST(a_unit_counts_as_plain_cpp_only_if_all_of_it_is_known)
+{
+    assert_false(may_have_device_code("#include <vector>\n# include \"own.h\" // __global__\n",
+                                      "#include <cudnn.h>\n__host__ __device__ int f();", "-DN=1"));
+    const char *const others[] = {
+        "__global__ void k();",   "__device__ float table[4];",
+        "__constant__ int n;",    "#ifdef __CUDACC__\n#endif",
+        "#include <cub/cub.cuh>", "#include <cuda/atomic>",
+        "#include \"other.h\"",   "#include HEADER",
+    };
+    for (size_t i = 0; i < KB_COUNT(others); i++) {
+        assert_true(may_have_device_code(others[i], "", "-DN=1"));
+        assert_true(may_have_device_code("", others[i], "-DN=1"));
+    }
+    assert_true(may_have_device_code("", "", "-DKERNEL=__global__"));
+    assert_true(may_have_device_code("", "", "--pre-include=kernels.h"));
+}
+
+static bool is_built_for_the_gpu(const char *source)
+{
+    kb_task *task = open_task("scale");
+    compiled result = compile_source(task, source);
+    kb_task_free(task);
+    if (result.status != KB_OK && result.status != KB_EUNSUPPORTED)
+        fail_msg("%s", kb_buffer_text(&result.log));
+    const kb_buffer *image = &result.binary.image;
+    bool has_ptx = image->size > 0 && memmem(image->data, image->size, "sm_90a", strlen("sm_90a"));
+    release(&result);
+    return has_ptx;
+}
+
+TEST(a_host_form_without_device_code_is_built_as_plain_cpp_if_it_is_that)
+{
+    assert_false(is_built_for_the_gpu("static_assert(sizeof(abs(0.5)) == sizeof(double));\n"
+                                      "extern \"C\" void f(float *y) { cudaMemset(y, 0, 4); }\n"));
+    assert_true(is_built_for_the_gpu("extern \"C\" int f(int N) { return min(N, 0); }\n"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -242,6 +294,8 @@ int main(void)
         cmocka_unit_test(nvcc_tells_the_entry_from_a_kernel_of_its_name),
         cmocka_unit_test(nvcc_gives_the_users_line_numbers),
         cmocka_unit_test(nvcc_links_no_library_that_the_task_does_not_name),
+        cmocka_unit_test(a_unit_counts_as_plain_cpp_only_if_all_of_it_is_known),
+        cmocka_unit_test(a_host_form_without_device_code_is_built_as_plain_cpp_if_it_is_that),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
