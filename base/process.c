@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <sys/wait.h>
@@ -89,37 +90,67 @@ static int spawn_in(const char *folder, pid_t *pid, const char *const *argv,
     return failure;
 }
 
-int kb_process_start(kb_process *out, const char *const *argv, const char *const *environment,
-                     const char *folder, kb_error *err)
+int kb_pipes_open(kb_pipes *out, bool input_is_socket)
 {
-    int ours[3] = {-1, -1, -1};
-    int theirs[3] = {-1, -1, -1};
-    int failure = 0;
+    *out = (kb_pipes){{-1, -1, -1}, {-1, -1, -1}};
     for (int stream = 0; stream < 3; stream++) {
         int ends[2];
-        if (pipe2(ends, O_CLOEXEC) != 0) {
-            failure = errno;
-            break;
-        }
-        ours[stream] = ends[stream == STDIN_FILENO ? 1 : 0];
-        theirs[stream] = ends[stream == STDIN_FILENO ? 0 : 1];
-        fcntl(ours[stream], F_SETFL, O_NONBLOCK);
+        bool is_input = stream == STDIN_FILENO;
+        int result = is_input && input_is_socket
+                         ? socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends)
+                         : pipe2(ends, O_CLOEXEC);
+        if (result != 0)
+            return errno;
+        out->of_parent[stream] = ends[is_input ? 1 : 0];
+        out->of_child[stream] = ends[is_input ? 0 : 1];
+        fcntl(out->of_parent[stream], F_SETFL, O_NONBLOCK);
     }
+    return 0;
+}
+
+static void close_streams(int streams[3])
+{
+    for (int stream = 0; stream < 3; stream++)
+        close_stream(&streams[stream]);
+}
+
+void kb_pipes_close(kb_pipes *pipes)
+{
+    close_streams(pipes->of_parent);
+    close_streams(pipes->of_child);
+}
+
+static int start(kb_process *out, const char *const *argv, const char *const *environment,
+                 const char *folder, bool input_is_socket, kb_error *err)
+{
+    kb_pipes pipes;
+    int failure = kb_pipes_open(&pipes, input_is_socket);
     pid_t pid = 0;
     if (!failure && folder)
-        failure = spawn_in(folder, &pid, argv, environment, theirs);
+        failure = spawn_in(folder, &pid, argv, environment, pipes.of_child);
     else if (!failure)
-        failure = spawn(&pid, argv, environment, theirs, POSIX_SPAWN_SETPGROUP);
-    for (int stream = 0; stream < 3; stream++) {
-        close_stream(&theirs[stream]);
-        if (failure)
-            close_stream(&ours[stream]);
-    }
+        failure = spawn(&pid, argv, environment, pipes.of_child, POSIX_SPAWN_SETPGROUP);
+    close_streams(pipes.of_child);
+    int *ours = pipes.of_parent;
+    if (failure)
+        close_streams(ours);
     *out = (kb_process){failure ? 0 : pid, ours[0], ours[1], ours[2]};
     if (!failure)
         return KB_OK;
     int code = failure == ENOENT ? KB_ENOTFOUND : KB_EIO;
     return kb_fail(err, code, "cannot run %s: %s", argv[0], strerror(failure));
+}
+
+int kb_process_start(kb_process *out, const char *const *argv, const char *const *environment,
+                     const char *folder, kb_error *err)
+{
+    return start(out, argv, environment, folder, false, err);
+}
+
+int kb_process_start_on_socket(kb_process *out, const char *const *argv,
+                               const char *const *environment, const char *folder, kb_error *err)
+{
+    return start(out, argv, environment, folder, true, err);
 }
 
 int kb_process_start_on_terminal(pid_t *out, const char *const *argv)

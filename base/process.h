@@ -21,6 +21,20 @@ typedef struct {
 int kb_process_start(kb_process *out, const char *const *argv, const char *const *environment,
                      const char *folder, kb_error *err);
 
+/* The same, but the child's input is a Unix socket, through which it can send descriptors back. */
+int kb_process_start_on_socket(kb_process *out, const char *const *argv,
+                               const char *const *environment, const char *folder, kb_error *err);
+
+/* Both ends of a child's three standard streams. An end that is not open is -1. */
+typedef struct {
+    int of_parent[3]; /* These do not block. */
+    int of_child[3];
+} kb_pipes;
+
+/* Gives an errno value. Close *out whatever the result. */
+int kb_pipes_open(kb_pipes *out, bool input_is_socket);
+void kb_pipes_close(kb_pipes *pipes);
+
 /* Unlike other children, this one shares our terminal and process group. Gives an errno value. */
 int kb_process_start_on_terminal(pid_t *out, const char *const *argv);
 

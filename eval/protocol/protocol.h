@@ -10,6 +10,9 @@
  *              -> {compiler, host_stamp}, or the device's facts
  *     count    {backend} -> {count}
  *     protections  -> {name: whether it held}, for each protection of the sandbox
+ *   to a fork server, which gets no `hello`
+ *     preload  {python}: loads that interpreter, and imports PyTorch
+ *     fork     {backend, folder}: forks a worker, and sends it as handover.h says
  *   to a compiler
  *     disassemble  blob: an image -> {sass, ptx, assembly}, each if there is any
  *     compile  {arch, functions}, blob: the unit's text -> {functions}, blob: the image;

@@ -111,6 +111,7 @@ static int handle_compile(kb_frame *reply, const kb_frame *request, kb_error *er
         .functions = (const char *const *)functions.items,
         .function_count = functions.count,
         .is_host = kb_json_bool(request->head, "is_host"),
+        .is_harness = kb_json_bool(request->head, "is_harness"),
         .is_watched = kb_json_bool(request->head, "is_watched"),
         .includes = kb_json_string(request->head, "includes"),
         .headers = &headers,
@@ -202,7 +203,7 @@ static int handle_compile_python(kb_frame *reply, const kb_frame *request, kb_er
 {
     const cJSON *file = kb_json_get(request->head, "file");
     cJSON *made = NULL;
-    int status = kb_interpreter_call(NULL, "prepare_to_compile", cJSON_Duplicate(file, true), err);
+    int status = kb_interpreter_call(NULL, "prepare_to_compile", NULL, err);
     if (status == KB_OK)
         status = kb_interpreter_call_in_child(&made, "compile_file", cJSON_Duplicate(file, true),
                                               kb_sandbox_tighten, err);

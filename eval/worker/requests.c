@@ -2,12 +2,14 @@
 
 #include <poll.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/thread.h"
 #include "base/version.h"
 #include "eval/worker/cuda/toolkit.h"
+#include "eval/worker/python/forking.h"
 #include "eval/worker/python/input_function.h"
 #include "eval/worker/python/interpreter.h"
 #include "eval/worker/sandbox/sandbox.h"
@@ -15,13 +17,14 @@
 /* The main thread gets this long to end by itself once the parent has gone. */
 #define EXIT_GRACE_SECONDS 0.5
 
-static int pipe_to_parent;
+static const kb_stream *from_parent;
+static const kb_stream *to_parent;
 
 /* Kills this worker once its parent has gone. A kernel that never ends would otherwise keep the
  * worker alive, and the device busy. */
 static void *watch_parent(void *payload)
 {
-    struct pollfd broken = {.fd = pipe_to_parent};
+    struct pollfd broken = {.fd = to_parent->descriptor};
     while (poll(&broken, 1, -1) <= 0)
         continue;
     kb_clock_sleep(EXIT_GRACE_SECONDS);
@@ -107,10 +110,33 @@ static int handle_count(kb_frame *reply, const kb_frame *request, kb_error *err)
     return status;
 }
 
+static int handle_preload(kb_frame *reply, const kb_frame *request, kb_error *err)
+{
+    (void)reply;
+    /* A fork server has no sandbox, so its memory is closed to the workers. */
+    prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
+    return kb_interpreter_load(kb_json_get(request->head, "python"), err);
+}
+
+static int handle_fork(kb_frame *reply, const kb_frame *request, kb_error *err)
+{
+    bool is_new_worker = false;
+    int status =
+        kb_interpreter_call(NULL, "prepare_to_fork", cJSON_Duplicate(request->head, true), err);
+    if (status == KB_OK)
+        status = kb_fork_worker(&is_new_worker, from_parent, to_parent,
+                                kb_json_string(request->head, "folder"), err);
+    if (is_new_worker)
+        kb_frame_free(reply); /* The request was the server's, and so is the reply. */
+    return status;
+}
+
 static int answer(kb_frame *reply, const kb_frame *request, kb_error *err)
 {
     static const kb_request_handler for_any_role[] = {
-        {"hello", handle_hello}, {"count", handle_count}, {"protections", handle_protections}, {0}};
+        {"hello", handle_hello},     {"count", handle_count}, {"protections", handle_protections},
+        {"preload", handle_preload}, {"fork", handle_fork},   {0},
+    };
     const kb_request_handler *tables[] = {for_any_role, kb_compiler_requests, kb_runner_requests};
     const char *op = kb_json_string(request->head, "op");
     for (size_t i = 0; i < KB_COUNT(tables); i++) {
@@ -124,7 +150,8 @@ static int answer(kb_frame *reply, const kb_frame *request, kb_error *err)
 
 void kb_requests_serve(const kb_stream *input, const kb_stream *output)
 {
-    pipe_to_parent = output->descriptor;
+    from_parent = input;
+    to_parent = output;
     kb_error err;
     kb_frame request;
     for (bool connected = true; connected && kb_frame_read(&request, input, &err) == KB_OK;) {
@@ -135,7 +162,7 @@ void kb_requests_serve(const kb_stream *input, const kb_stream *output)
             kb_json_add_string(reply.head, "message", err.message);
         }
         kb_span blob = {reply.blob.data, reply.blob.size};
-        connected = kb_frame_write(output, reply.head, blob, &err) == KB_OK;
+        connected = !reply.head || kb_frame_write(output, reply.head, blob, &err) == KB_OK;
         kb_frame_free(&reply);
         kb_frame_free(&request);
     }

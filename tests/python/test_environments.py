@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,30 @@ print(json.dumps([sys.base_prefix, library, sysconfig.get_path("purelib")]))
 LAUNCHER = """
 int Py_BytesMain(int argc, char **argv);
 int main(int argc, char **argv) { return Py_BytesMain(argc, argv); }
+"""
+
+# A file with the ending .pth runs this line whenever Python starts.
+NOTE_START = "import os, sys; sys.started_in = os.getpid(); {}\n"
+
+FORKED = """
+import os, sys, tempfile
+from pathlib import Path
+
+def is_refused(action):
+    try:
+        action()
+    except OSError:
+        return True
+    return False
+
+server = sys.started_in
+assert server not in (os.getpid(), os.getppid())
+assert {os.environ["TMPDIR"], os.environ["HOME"], tempfile.gettempdir()} == {os.getcwd()}
+assert os.getpgrp() == os.getpid()
+assert is_refused(Path("../outside").touch)
+assert is_refused(lambda: open(f"/proc/{server}/mem", "rb"))
+assert not any(each.is_socket() for each in Path("/proc/self/fd").iterdir()) or CAN_HAVE_SOCKETS
+raise ValueError(f"forked from {server}.")
 """
 
 
@@ -48,7 +73,7 @@ class OlderKernels(PythonCase):
         self.assert_triton_compiles()
 
 
-class OtherInstallations(PythonCase):
+class EnvironmentCase(PythonCase):
     def make_environment(self) -> Path:
         """Its `python` has an RPATH, as conda's and uv's have, and its packages are links."""
         base, library, packages = json.loads(self.command(str(PYTHON), "-c", DESCRIBE).stdout)
@@ -67,6 +92,8 @@ class OtherInstallations(PythonCase):
         self.command("cc", "-shared", "-fPIC", source, "-o", prefix / "lib/libonly_here.so")
         return prefix
 
+
+class OtherInstallations(EnvironmentCase):
     def test_a_library_is_found_by_the_rpath_of_python_and_compilers_are_not_misled(self) -> None:
         os.environ["LD_LIBRARY_PATH"] = f"{os.environ.get('LD_LIBRARY_PATH', '')}:/usr/lib"
         source = (
@@ -77,3 +104,31 @@ class OtherInstallations(PythonCase):
         python = ("--python", self.make_environment())
         result = self.check(self.task(), source + TORCH, *python, status=None)
         self.assertEqual(result["status"], "ok", result["message"])
+
+
+class Forking(EnvironmentCase):
+    def check_after(self, statement: str, source: str) -> Any:
+        """Checks the source in an environment that runs the statement as it starts."""
+        prefix = self.make_environment()
+        self.write(next(prefix.glob("lib/*/*-packages")) / "own.pth", NOTE_START.format(statement))
+        return self.check(self.task(), source + TORCH, "--python", prefix, status=None)
+
+    @needs("Landlock")
+    def test_a_forked_worker_is_sandboxed_and_the_server_ends_with_the_command(self) -> None:
+        result = self.check_after("", f"CAN_HAVE_SOCKETS = {self.device != 'cpu'}{FORKED}")
+        server = re.search(r"ValueError: forked from (\d+)\.", result["message"])
+        assert server, result["message"]
+        self.assertFalse(Path("/proc", server[1]).exists())
+
+    def assert_is_not_forked_after(self, statement: str) -> None:
+        source = "import os, sys\nassert sys.started_in == os.getpid()\n"
+        result = self.check_after(statement, source)
+        self.assertEqual(result["status"], "ok", result["message"])
+
+    def test_no_worker_is_forked_from_a_python_that_keeps_a_file_open(self) -> None:
+        self.assert_is_not_forked_after("sys.kept = open(os.devnull)")
+
+    def test_no_worker_is_forked_from_a_python_that_has_started_a_thread(self) -> None:
+        self.assert_is_not_forked_after(
+            "import _thread, time; _thread.start_new_thread(time.sleep, (600,)); time.sleep(0.1)"
+        )

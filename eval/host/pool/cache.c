@@ -104,9 +104,10 @@ char *kb_cache_key_of_unit(const char *toolchain, const kb_worker_config *worker
                            const kb_unit_text *unit, const cJSON *request)
 {
     /* The workers' folder has a random name, so no other pool has a key with it. */
-    const char *run = reads_other_files(unit) ? worker_config->folder : "";
+    const char *run = !unit || reads_other_files(unit) ? worker_config->folder : "";
     char *json = cJSON_PrintUnformatted(request);
-    char *key = kb_format("%s%s\n%s\n%s", toolchain, run, json, kb_buffer_text(&unit->text));
+    char *key =
+        kb_format("%s%s\n%s\n%s", toolchain, run, json, unit ? kb_buffer_text(&unit->text) : "");
     free(json);
     return key;
 }

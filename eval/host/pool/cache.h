@@ -27,7 +27,8 @@ char *kb_cache_key_of_toolchain(const kb_worker_config *worker_config,
                                 const kb_device_facts *facts);
 
 /* The key of a unit and the request that compiles it. If the unit may read files that are neither
- * the task's nor the system's, the key holds for this pool alone. The caller frees it. */
+ * the task's nor the system's, the key holds for this pool alone. So does that of a Python file,
+ * for which `unit` is NULL. The caller frees the key. */
 char *kb_cache_key_of_unit(const char *toolchain, const kb_worker_config *worker_config,
                            const kb_unit_text *unit, const cJSON *request);
 

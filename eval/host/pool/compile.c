@@ -56,6 +56,8 @@ cJSON *kb_compile_request(const kb_device_facts *facts, const kb_unit_text *unit
     kb_json_add_string(request, "includes", kb_buffer_text(&unit->includes));
     if (unit->kernel)
         add_build_options(request, unit->kernel);
+    else if (unit->functions.count > 0)
+        cJSON_AddTrueToObject(request, "is_harness");
     return request;
 }
 
@@ -86,6 +88,12 @@ typedef struct {
     kb_worker compiler;
 } compilation;
 
+static cJSON *request_of(const compilation *self)
+{
+    return self->unit ? kb_compile_request(self->context->facts, self->unit)
+                      : request_for_python(self->build, self->context, self->order->job);
+}
+
 static int compile_once(compilation *self, kb_error *err)
 {
     const kb_task_context *context = self->context;
@@ -93,8 +101,7 @@ static int compile_once(compilation *self, kb_error *err)
     int status = kb_compile_start_worker(&self->compiler, context, err);
     if (status != KB_OK)
         return status;
-    cJSON *request = unit ? kb_compile_request(context->facts, unit)
-                          : request_for_python(self->build, context, self->order->job);
+    cJSON *request = request_of(self);
     kb_span text = unit ? (kb_span){unit->text.data, unit->text.size} : KB_NO_BLOB;
     kb_frame reply;
     status =
@@ -214,7 +221,7 @@ static int find_or_compile(compilation *self, kb_error *err)
     const kb_pool *pool = self->context->pool;
     if (!pool->cache)
         return compile_despite_machine_failures(self, err);
-    cJSON *request = kb_compile_request(self->context->facts, self->unit);
+    cJSON *request = request_of(self);
     char *key = kb_cache_key_of_unit(pool->toolchain, &pool->worker_config, self->unit, request);
     cJSON_Delete(request);
     int status = KB_OK;
@@ -281,14 +288,11 @@ int kb_build_make(kb_build *out, kb_report *report, const kb_task_context *conte
 
     kb_unit_text unit = {0};
     compilation self = {context, order, out, .binary = &out->binary};
-    int status;
-    if (out->kernel->is_python) {
-        status = compile_despite_machine_failures(&self, err);
-    } else {
+    if (!out->kernel->is_python) {
         kb_unit_of_kernel(&unit, out->kernel, &out->config, &summary);
         self.unit = &unit;
-        status = find_or_compile(&self, err);
     }
+    int status = find_or_compile(&self, err);
     if (status == KB_OK)
         note_resources(&report->verdict, &out->binary);
     else

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "eval/host/eval.h"
+#include "eval/host/pool/fork_server.h"
 
 enum {
     MOST_DEFAULT_COMPILERS = 32
@@ -103,6 +104,8 @@ static int find_device(kb_pool *self, const kb_evaluator_request *request, const
     const kb_settings *settings = request->settings;
     const char *arch = self->only_compiles ? kb_setting_string(settings, &kb_option_arch) : NULL;
     int status = kb_worker_config_init(&self->worker_config, settings, err);
+    if (status == KB_OK && needs_python)
+        kb_fork_server_prepare(self->worker_config.fork_server);
     if (status == KB_OK && arch)
         status = kb_target_assume(&self->target, request->spec, arch, err);
     else if (status == KB_OK)

@@ -14,6 +14,7 @@
 #include "base/secrets.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "eval/host/pool/fork_server.h"
 #include "eval/host/pool/machine_failure.h"
 #include "eval/host/pool/timeline.h"
 
@@ -106,6 +107,7 @@ int kb_worker_config_init(kb_worker_config *config, const kb_settings *settings,
     config->unconfined = kb_setting_flag(settings, &kb_option_no_sandbox);
     config->needs_sandbox = kb_setting_flag(settings, &kb_option_needs_sandbox);
     config->python = kb_python_new(settings);
+    config->fork_server = kb_fork_server_new(config);
     char *beside = kb_program_folder();
     config->program = kb_path_join(beside, "kbench-worker");
     free(beside);
@@ -120,6 +122,7 @@ int kb_worker_config_init(kb_worker_config *config, const kb_settings *settings,
 
 void kb_worker_config_release(kb_worker_config *config)
 {
+    kb_fork_server_free(config->fork_server);
     if (config->folder)
         kb_folder_remove(config->folder);
     kb_words_free(&config->environment);
@@ -173,8 +176,12 @@ static int start_process(kb_worker *worker, kb_error *err)
         variables_of_worker(&worker->config->environment, worker->folder, worker->python);
 
     /* It starts in its own folder: ours may be deleted, and compute-sanitizer then never starts. */
-    int status = kb_process_start(&worker->process, argv.items,
-                                  (const char *const *)environment.items, worker->folder, err);
+    const char *const *variables = (const char *const *)environment.items;
+    kb_process *process = &worker->process;
+    int status =
+        worker->is_fork_server
+            ? kb_process_start_on_socket(process, argv.items, variables, worker->folder, err)
+            : kb_process_start(process, argv.items, variables, worker->folder, err);
     kb_words_free(&environment);
     free(argv.items);
     if (status != KB_OK)
@@ -184,12 +191,22 @@ static int start_process(kb_worker *worker, kb_error *err)
     return status;
 }
 
-int kb_worker_start(kb_worker *worker, kb_error *err)
+/* With the name of a backend, the worker is forked if that is possible. */
+static int start_or_fork(kb_worker *worker, const char *backend, kb_error *err)
 {
-    if (make_work_folder(worker, err) == KB_OK && start_process(worker, err) == KB_OK)
+    int status = make_work_folder(worker, err);
+    if (status == KB_OK &&
+        !(backend && kb_fork_server_fork(worker->config->fork_server, worker, backend)))
+        status = start_process(worker, err);
+    if (status == KB_OK)
         return KB_OK;
     kb_worker_stop(worker);
     return kb_fail(err, KB_EVENDOR, "%s", err->message);
+}
+
+int kb_worker_start(kb_worker *worker, kb_error *err)
+{
+    return start_or_fork(worker, NULL, err);
 }
 
 void kb_worker_stop(kb_worker *worker)
@@ -393,7 +410,8 @@ int kb_worker_handshake(kb_frame *out, kb_worker *worker, const char *role, cons
         kb_machine_failure_read(err->message, KB_NO_BLOB);
         return KB_EVENDOR;
     }
-    if (kb_worker_start(worker, err) != KB_OK)
+    /* A profiler or a sanitizer has to start the process that it watches. */
+    if (start_or_fork(worker, worker->python && !worker->tool ? backend : NULL, err) != KB_OK)
         return KB_EVENDOR;
     worker->has_python = worker->python != NULL;
     worker->uses_device = strcmp(role, "run") == 0;

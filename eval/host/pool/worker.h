@@ -8,6 +8,8 @@
 #include "eval/protocol/protocol.h"
 #include "spec/task/task.h"
 
+typedef struct kb_fork_server kb_fork_server;
+
 /* What all the workers of one pool have in common. */
 typedef struct {
     char *program;
@@ -16,6 +18,7 @@ typedef struct {
     bool unconfined;    /* They enter no sandbox. */
     bool needs_sandbox; /* They refuse to start unless they can be shut out of the user's files. */
     kb_python *python;
+    kb_fork_server *fork_server;
 
     /* The rest is empty until kb_target_learn_facts(). */
     kb_label arch; /* A compiler chooses its toolkit by the device's target and its driver. */
@@ -36,6 +39,7 @@ typedef struct {
     bool needs_python;       /* When it is next started. */
     bool needs_numpy;        /* The same for a task's `inputs`. */
     bool has_python;
+    bool is_fork_server;
     const cJSON *python; /* The worker config's description of it. */
     kb_process process;
     char *folder;     /* Its working folder and TMPDIR, and the only place where it may write. */

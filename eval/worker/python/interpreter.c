@@ -14,7 +14,8 @@
 
 #define PACKAGE_ASSETS "eval/worker/python/kbench_worker/"
 #define PACKAGE_FOLDER "python/kbench_worker"
-#define FIND_PACKAGE "import os, sys; sys.path.append(os.path.abspath('python'))"
+#define FIND_PACKAGE                                                                               \
+    "import os, sys; sys.dont_write_bytecode = True; sys.path.append(os.path.abspath('python'))"
 
 enum {
     MOST_DESCRIPTORS = 256, /* More than a compiling worker has open. */
@@ -99,7 +100,7 @@ static void restore_library_path(const char *rpath)
         unsetenv("LD_LIBRARY_PATH");
 }
 
-int kb_interpreter_start(const cJSON *description, const char *kind, bool runs, kb_error *err)
+int kb_interpreter_load(const cJSON *description, kb_error *err)
 {
     if (write_package(err) != KB_OK || bind_library(kb_json_string(description, "library"), err))
         return KB_EVENDOR;
@@ -115,10 +116,35 @@ int kb_interpreter_start(const cJSON *description, const char *kind, bool runs, 
         python.print_error(0);
         return kb_fail(err, KB_ECRASH, "cannot start Python");
     }
-    cJSON *request = cJSON_Duplicate(description, true);
+    return kb_interpreter_call(NULL, "preload", cJSON_Duplicate(description, true), err);
+}
+
+int kb_interpreter_start(const cJSON *description, const char *kind, bool runs, kb_error *err)
+{
+    /* A forked worker has Python already, but cannot read the fork server's copy of the package. */
+    int status = entry_module ? write_package(err) : kb_interpreter_load(description, err);
+    if (status != KB_OK)
+        return status == KB_EIO ? KB_EVENDOR : status;
+    cJSON *request = cJSON_CreateObject();
     kb_json_add_string(request, "kind", kind);
     cJSON_AddBoolToObject(request, "runs", runs);
     return kb_interpreter_call(NULL, "start", request, err);
+}
+
+pid_t kb_interpreter_fork(void)
+{
+    python.before_fork();
+    pid_t child = fork();
+    int failure = errno;
+    if (child != 0)
+        python.after_fork_in_parent();
+    errno = failure;
+    return child;
+}
+
+void kb_interpreter_continue_in_child(void)
+{
+    python.after_fork_in_child();
 }
 
 bool kb_interpreter_is_started(void)
@@ -203,14 +229,12 @@ static cJSON *ask_in_child(const char *function, const cJSON *request, void (*co
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return failure(KB_EIO, strerror(errno));
-    python.before_fork();
-    pid_t child = fork();
+    pid_t child = kb_interpreter_fork();
     if (child == 0) {
         confine();
         answer_as_child(ends[1], function, request);
     }
     kb_label refusal = kb_label_format("cannot fork: %s", strerror(errno));
-    python.after_fork_in_parent();
     close(ends[1]);
     cJSON *reply = child < 0 ? failure(KB_EIO, refusal.text) : read_from_child(child, ends[0]);
     close(ends[0]);

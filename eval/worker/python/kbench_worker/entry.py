@@ -1,18 +1,14 @@
 """The functions that ../interpreter.c calls. Each takes JSON, and gives JSON or None."""
 
 import functools
-import gc
-import importlib
 import importlib.util
 import json
-import os
 import sys
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from . import completeness, triton_cache
+from . import completeness, startup, triton_cache
 from .failure import Code, Failure
 from .source import Source
 
@@ -50,40 +46,24 @@ def request(answer: Callable[[Message], Message | None]) -> Callable[[bytes], by
     return translate
 
 
-def import_libraries(*modules: str) -> None:
-    for module in modules:
-        importlib.import_module(module, __package__)
-    # Hides these objects from the collector, which would take longer over them than most kernels.
-    gc.freeze()
+@request
+def preload(message: Message) -> None:
+    environment.update(message)
+    startup.preload(message["path"], message["bytecode"])
+
+
+@request
+def prepare_to_fork(message: Message) -> None:
+    startup.import_for_device(message["backend"])
 
 
 @request
 def start(message: Message) -> None:
     """Runs before the device is opened, so that PyTorch can bring its own runtime."""
-    environment.update(message)
-    warnings.simplefilter("ignore")
-    sys.path[:] = message["path"]
-    sys.pycache_prefix = message["bytecode"]
-    folder = Path.cwd()
-    os.environ.update(
-        PATH=f"{Path(sys.executable).parent}:{os.environ.get('PATH', os.defpath)}",
-        USER="kbench",
-        TRITON_CACHE_DIR=str(folder / "triton"),
-        TORCHINDUCTOR_CACHE_DIR=str(folder / "inductor"),
-        TORCH_EXTENSIONS_DIR=str(folder / "extensions"),
-        # Thread pools are off, since the cpu device times one thread, and background work would
-        # disturb any timing.
-        TORCHINDUCTOR_COMPILE_THREADS="1",
-        OMP_NUM_THREADS="1",
-        MKL_NUM_THREADS="1",
-        OPENBLAS_NUM_THREADS="1",
-    )
-    if message["kind"] == "cpu":
-        os.environ["TRITON_INTERPRET"] = "1"
-    if message["kind"] == "cpu" or not message["runs"]:
-        os.environ.update(CUDA_VISIBLE_DEVICES="", HIP_VISIBLE_DEVICES="-1")
-    if message["runs"]:
-        import_libraries(".runner", *(["triton"] if importlib.util.find_spec("triton") else []))
+    startup.use_own_folder()
+    if not message["runs"]:
+        startup.hide_gpus()
+    startup.import_for_device(message["kind"])
 
 
 @request
@@ -140,13 +120,9 @@ def why_not_precompiled(message: Message) -> str | None:
 
 
 @request
-def prepare_to_compile(message: Message) -> None:
+def prepare_to_compile(_: Message) -> None:
     """Does once what each process that is forked to compile would do again."""
-    if not why_not_precompiled(message):
-        import_libraries(".precompile", "torch._dynamo")
-        from . import precompile
-
-        precompile.prepare()
+    startup.import_noted()
 
 
 @request
@@ -168,6 +144,7 @@ def compile_file(message: Message) -> Message:
         products = precompile.precompile_kernels(source, message)
     finally:
         source.forget()
+        startup.note_imports()
     triton_cache.pack(Path(message["image"]), label, products.entries)
     triton_cache.trim_cache(products.entries)
     return precompile.describe(products)

@@ -34,12 +34,6 @@ class Products:
     remarks: list[str] = field(default_factory=list)
 
 
-def prepare() -> None:
-    """Has Triton hash its compiler for its cache keys now, since that is hundreds of megabytes."""
-    with contextlib.suppress(AttributeError):
-        triton.runtime.cache.triton_key()
-
-
 def intercept_launches(products: Products) -> None:
     run = triton.JITFunction.run
     open_entry = FileCacheManager.__init__
