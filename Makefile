@@ -29,7 +29,8 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
 LAYERS := base spec core eval llm sessions project app tui cli
 MAINS := cli/main.c eval/worker_main.c
-SOURCES := $(filter-out $(MAINS),$(call find,$(LAYERS),-name '*.c'))
+INJECTED_SOURCES := $(wildcard project/capture/inject/*.c)
+SOURCES := $(filter-out $(MAINS) $(INJECTED_SOURCES),$(call find,$(LAYERS),-name '*.c'))
 ASSETS := $(call find,tasks recordings themes llm/prompts,-true) \
           $(call find,eval/worker/cuda/include eval/worker/cpu/include eval/protocol/harness,-true) \
           $(call find,eval/worker/hip/include spec/kernel/portable,! -name '.*') \
@@ -75,10 +76,21 @@ $(BUILD)/files: FORCE
 	@mkdir -p $(@D)
 	@echo '$(SOURCES) $(ASSETS)' | cmp -s - $@ || echo '$(SOURCES) $(ASSETS)' > $@
 
-$(BUILD)/obj/assets.o: scripts/embed $(ASSETS) $(BUILD)/files | $(BUILD)/prerequisites
+# `capture` loads this library into users' programs, which have no sanitizer's runtime. It travels
+# inside our programs, as one more asset.
+INJECTED := $(BUILD)/obj/inject.so
+
+$(INJECTED): $(INJECTED_SOURCES) $(wildcard project/capture/inject/*.h) project/capture/facts.h \
+             | $(BUILD)/prerequisites
+	@mkdir -p $(@D)
+	@echo "LINK $@"
+	@$(CC) $(COMPILE_FLAGS) $(CFLAGS) $(LDFLAGS) -s -shared -fPIC -fvisibility=hidden \
+	    -Wl,-z,nodelete $(INJECTED_SOURCES) -ldl -o $@
+
+$(BUILD)/obj/assets.o: scripts/embed $(ASSETS) $(INJECTED) $(BUILD)/files | $(BUILD)/prerequisites
 	@mkdir -p $(@D)
 	@echo "EMBED $@"
-	@scripts/embed $(ASSETS) | $(CC) -I. -x c -c - -o $@
+	@scripts/embed $(ASSETS) project/capture/inject.so=$(INJECTED) | $(CC) -I. -x c -c - -o $@
 
 $(LIBRARY): $(call objects,$(SOURCES)) $(BUILD)/obj/assets.o
 	@rm -f $@

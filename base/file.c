@@ -8,6 +8,7 @@
 #include <pwd.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -43,6 +44,31 @@ int kb_file_read(kb_buffer *out, const char *path, size_t limit, kb_error *err)
         status = fail_on("read", path, err);
     fclose(file);
     return status;
+}
+
+int kb_file_map(kb_span *out, const char *path, kb_error *err)
+{
+    *out = (kb_span){"", 0};
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return fail_on("read", path, err);
+    struct stat info;
+    int status = fstat(file, &info) == 0 ? KB_OK : fail_on("read", path, err);
+    if (status == KB_OK && info.st_size > 0) {
+        void *content = mmap(NULL, (size_t)info.st_size, PROT_READ, MAP_SHARED, file, 0);
+        if (content == MAP_FAILED)
+            status = fail_on("read", path, err);
+        else
+            *out = (kb_span){content, (size_t)info.st_size};
+    }
+    close(file);
+    return status;
+}
+
+void kb_file_unmap(kb_span content)
+{
+    if (content.size > 0)
+        munmap((void *)content.data, content.size);
 }
 
 int kb_file_read_text(char **out, const char *path, kb_error *err)
@@ -266,6 +292,28 @@ int kb_folder_make_temporary(char **out, kb_error *err)
     free(*out);
     *out = NULL;
     return status;
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+kb_words kb_folder_list(const char *folder, const char *prefix)
+{
+    kb_words paths = {0};
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return paths;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        kb_span name = kb_span_of(entry->d_name);
+        if (kb_span_starts(name, prefix) && !kb_span_is(name, ".") && !kb_span_is(name, ".."))
+            KB_PUSH(paths, kb_path_join(folder, entry->d_name));
+    }
+    closedir(listing);
+    if (paths.count > 0)
+        qsort(paths.items, paths.count, sizeof *paths.items, compare_paths);
+    return paths;
 }
 
 static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *walk)

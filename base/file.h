@@ -16,6 +16,10 @@ int kb_file_read(kb_buffer *out, const char *path, size_t limit, kb_error *err);
 /* Reads a file of at most KB_MAX_TEXT_BYTES and applies kb_text_decode(). */
 int kb_file_read_text(char **out, const char *path, kb_error *err);
 
+/* Maps a whole file for reading, however large. *out is empty after a failure. */
+int kb_file_map(kb_span *out, const char *path, kb_error *err);
+void kb_file_unmap(kb_span content);
+
 /* For files such as those of /proc, where a failure may read as "". Applies no decoding. */
 char *kb_file_read_or_empty(const char *path) KB_NEVER_NULL;
 
@@ -45,6 +49,9 @@ const char *kb_path_name(const char *path); /* Borrowed. */
 int kb_folder_make(const char *path, kb_error *err);     /* With its parents. */
 int kb_folder_make_temporary(char **out, kb_error *err); /* Private, under $TMPDIR. */
 void kb_folder_remove(const char *path);                 /* With all that it holds. */
+
+/* The paths of the entries whose names start with the prefix, sorted, without "." and "..". */
+kb_words kb_folder_list(const char *folder, const char *prefix);
 
 typedef enum {
     KB_HOME_CONFIG, /* ~/.config/kbench-tui */

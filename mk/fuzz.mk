@@ -9,7 +9,7 @@ FUZZ_FLAGS ?= -seed=1 -runs=10000 -use_cmp=0 -reload=0
 
 FUZZ := build/fuzz
 FUZZ_NAMES := $(notdir $(wildcard tests/fuzz/seeds/*))
-FUZZ_SOURCES := $(call find,base spec project app/simulate llm/replies,-name '*.c') \
+FUZZ_SOURCES := $(call find,base spec project app/simulate llm/replies,-name '*.c' ! -path '*/inject/*') \
                 $(wildcard core/tune/*.c) \
                 llm/template.c llm/services/sse.c eval/protocol/protocol.c
 FUZZ_SANITIZER := -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all

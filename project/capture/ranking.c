@@ -24,12 +24,12 @@ static const kb_field kernel_fields[] = {
 };
 
 static const kb_field run_fields[] = {
-    KB_FIELD(kb_ranking, folder, STRING),
-    KB_FIELD(kb_ranking, limit_s, REAL),
-    KB_FIELD(kb_ranking, was_stopped, BOOL),
-    KB_FIELD(kb_ranking, wall_s, REAL),
-    KB_FIELD(kb_ranking, kernel_s, REAL),
-    KB_FIELD(kb_ranking, gpu_s, REAL),
+    KB_FIELD(kb_kernel_ranking, folder, STRING),
+    KB_FIELD(kb_kernel_ranking, limit_s, REAL),
+    KB_FIELD(kb_kernel_ranking, was_stopped, BOOL),
+    KB_FIELD(kb_kernel_ranking, wall_s, REAL),
+    KB_FIELD(kb_kernel_ranking, kernel_s, REAL),
+    KB_FIELD(kb_kernel_ranking, gpu_s, REAL),
     {0},
 };
 
@@ -39,14 +39,14 @@ static void add_word(kb_words *command, const char *word)
     KB_RESERVE(*command, command->count + 1); /* The room that this adds holds NULL. */
 }
 
-void kb_ranking_set_command(kb_ranking *ranking, const char *const *argv)
+void kb_kernel_ranking_set_command(kb_kernel_ranking *ranking, const char *const *argv)
 {
     kb_words_free(&ranking->command);
     for (; *argv; argv++)
         add_word(&ranking->command, *argv);
 }
 
-void kb_ranking_free(kb_ranking *ranking)
+void kb_kernel_ranking_free(kb_kernel_ranking *ranking)
 {
     KB_EACH (kernel, ranking->kernels) {
         free(kernel->name);
@@ -58,15 +58,16 @@ void kb_ranking_free(kb_ranking *ranking)
     free(ranking->kernels.items);
     kb_words_free(&ranking->command);
     free(ranking->folder);
-    *ranking = (kb_ranking){0};
+    *ranking = (kb_kernel_ranking){0};
 }
 
-double kb_ranking_wall_share(const kb_ranking *ranking, const kb_ranked_kernel *kernel)
+double kb_kernel_ranking_wall_share(const kb_kernel_ranking *ranking,
+                                    const kb_ranked_kernel *kernel)
 {
     return ranking->wall_s > 0 ? kernel->share * fmin(ranking->gpu_s / ranking->wall_s, 1) : 0;
 }
 
-cJSON *kb_ranking_to_json(const kb_ranking *ranking, const char *folder)
+cJSON *kb_kernel_ranking_to_json(const kb_kernel_ranking *ranking, const char *folder)
 {
     cJSON *index = cJSON_CreateObject();
     kb_json_add_integer(index, "format", FORMAT);
@@ -95,7 +96,7 @@ static bool leaves_folder(const char *path)
     return path[0] == '/' || strncmp(path, "../", 3) == 0 || strstr(path, "/../");
 }
 
-static int add_kernel(kb_ranking *ranking, const cJSON *item, kb_error *err)
+static int add_kernel(kb_kernel_ranking *ranking, const cJSON *item, kb_error *err)
 {
     kb_ranked_kernel kernel;
     kb_record_from_json(&kernel, item, kernel_fields);
@@ -112,7 +113,7 @@ static int add_kernel(kb_ranking *ranking, const cJSON *item, kb_error *err)
     return KB_OK;
 }
 
-static int read_index(kb_ranking *out, const cJSON *index, kb_error *err)
+static int read_index(kb_kernel_ranking *out, const cJSON *index, kb_error *err)
 {
     if (kb_json_integer(index, "format") != FORMAT)
         return kb_fail(err, KB_EINPUT, "this version reads only format %d; update kbench-tui",
@@ -137,9 +138,9 @@ static int read_index(kb_ranking *out, const cJSON *index, kb_error *err)
     return KB_OK;
 }
 
-int kb_ranking_parse(kb_ranking *out, kb_span text, kb_error *err)
+int kb_kernel_ranking_parse(kb_kernel_ranking *out, kb_span text, kb_error *err)
 {
-    *out = (kb_ranking){0};
+    *out = (kb_kernel_ranking){0};
     cJSON *index = cJSON_ParseWithLength(text.data, text.size);
     int status = cJSON_IsObject(index) ? read_index(out, index, err)
                                        : kb_fail(err, KB_EINPUT, "it is not a JSON object");
@@ -155,23 +156,23 @@ bool kb_is_captured_folder(const char *folder)
     return exists;
 }
 
-int kb_ranking_read(kb_ranking *out, const char *folder, kb_error *err)
+int kb_kernel_ranking_read(kb_kernel_ranking *out, const char *folder, kb_error *err)
 {
-    *out = (kb_ranking){0};
+    *out = (kb_kernel_ranking){0};
     char *path = kb_path_join(folder, KB_CAPTURE_INDEX);
     kb_buffer text = {0};
     int status = kb_file_read(&text, path, MOST_INDEX_BYTES, err);
     if (status == KB_OK &&
-        kb_ranking_parse(out, (kb_span){kb_buffer_text(&text), text.size}, err) != KB_OK)
+        kb_kernel_ranking_parse(out, (kb_span){kb_buffer_text(&text), text.size}, err) != KB_OK)
         status = kb_fail_at(err, KB_EINPUT, path, 0);
     kb_buffer_free(&text);
     free(path);
     return status;
 }
 
-int kb_ranking_write(const kb_ranking *ranking, const char *folder, kb_error *err)
+int kb_kernel_ranking_write(const kb_kernel_ranking *ranking, const char *folder, kb_error *err)
 {
-    cJSON *index = kb_ranking_to_json(ranking, NULL);
+    cJSON *index = kb_kernel_ranking_to_json(ranking, NULL);
     char *json = kb_allocated(cJSON_Print(index));
     char *text = kb_format("%s\n", json);
     char *path = kb_path_join(folder, KB_CAPTURE_INDEX);

@@ -32,25 +32,26 @@ typedef struct {
     double kernel_s; /* The sum of the kernels' times. */
     double gpu_s;    /* The time during which any kernel ran, which is less if some overlap. */
     KB_ARRAY(kb_ranked_kernel) kernels; /* The costliest first. */
-} kb_ranking;
+} kb_kernel_ranking;
 
-void kb_ranking_set_command(kb_ranking *ranking, const char *const *argv);
-void kb_ranking_free(kb_ranking *ranking); /* Leaves it empty. */
+void kb_kernel_ranking_set_command(kb_kernel_ranking *ranking, const char *const *argv);
+void kb_kernel_ranking_free(kb_kernel_ranking *ranking); /* Leaves it empty. */
 
 /* The share of the wall time that would go if this kernel took no time at all. */
-double kb_ranking_wall_share(const kb_ranking *ranking, const kb_ranked_kernel *kernel);
+double kb_kernel_ranking_wall_share(const kb_kernel_ranking *ranking,
+                                    const kb_ranked_kernel *kernel);
 
 /* The index, which is also what `capture --json` prints. Each task's path is put under `folder`,
  * unless that is NULL. */
-cJSON *kb_ranking_to_json(const kb_ranking *ranking, const char *folder);
+cJSON *kb_kernel_ranking_to_json(const kb_kernel_ranking *ranking, const char *folder);
 
 /* Release *out even after a failure. A task that lies outside the folder is an error. */
-int kb_ranking_parse(kb_ranking *out, kb_span text, kb_error *err);
+int kb_kernel_ranking_parse(kb_kernel_ranking *out, kb_span text, kb_error *err);
 
 /* The index is written last, so a folder that has one is complete. The folder may be someone
  * else's, so get the command approved before you run it: see app/capture.h. */
 bool kb_is_captured_folder(const char *folder);
-int kb_ranking_read(kb_ranking *out, const char *folder, kb_error *err);
-int kb_ranking_write(const kb_ranking *ranking, const char *folder, kb_error *err);
+int kb_kernel_ranking_read(kb_kernel_ranking *out, const char *folder, kb_error *err);
+int kb_kernel_ranking_write(const kb_kernel_ranking *ranking, const char *folder, kb_error *err);
 
 #endif
