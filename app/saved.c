@@ -7,6 +7,7 @@
 #include "app/suite/manifest.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "spec/data/stored.h"
 
 char *kb_saved_locate(const char *name)
 {
@@ -73,7 +74,15 @@ int kb_saved_load(kb_saved *saved, kb_event_visit visit, void *payload, kb_error
         return kb_fail(err, KB_EINPUT,
                        "%s holds nothing yet; if its run was stopped, repeat that command",
                        kb_session_path(saved->session));
-    return status == KB_OK ? kb_texts_task(&saved->task, saved->texts, saved->state, err) : status;
+    if (status == KB_OK)
+        status = kb_texts_task(&saved->task, saved->texts, saved->state, err);
+    if (status != KB_OK)
+        return status;
+    char *data = kb_path_join(kb_session_path(saved->session), KB_DATA_FOLDER);
+    kb_stored_locate(saved->task, data);
+    kb_stored_locate_anywhere(saved->task);
+    free(data);
+    return KB_OK;
 }
 
 int kb_saved_read(kb_saved *out, const char *name, kb_error *err)

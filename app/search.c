@@ -17,6 +17,7 @@
 #include "core/search/strategy.h"
 #include "eval/host/eval.h"
 #include "llm/llm.h"
+#include "spec/data/stored.h"
 
 char *kb_search_new_path(const kb_settings *settings, const char *task_name)
 {
@@ -169,6 +170,22 @@ static kb_settings settings_to_save(const kb_search *search)
     return saved;
 }
 
+/* The search can go on with the data where it is, so a failure to keep it is only a warning. */
+static void keep_data(const kb_search *search)
+{
+    char *folder = kb_path_join(kb_session_path(search->saved.session), KB_DATA_FOLDER);
+    int64_t bytes = kb_stored_bytes_to_copy(search->saved.task, folder);
+    if (bytes > 0)
+        kb_print(search->request->progress, "copying %s of recorded inputs into %s...\n",
+                 kb_label_bytes((double)bytes).text, folder);
+    kb_error failure;
+    if (kb_stored_keep(search->saved.task, folder, &failure) != KB_OK)
+        kb_print(search->request->progress,
+                 "kbench-tui: warning: the session has no copy of its inputs: %s\n",
+                 failure.message);
+    free(folder);
+}
+
 static int start_engine(kb_search *search, kb_error *err)
 {
     const kb_search_request *request = search->request;
@@ -178,6 +195,8 @@ static int start_engine(kb_search *search, kb_error *err)
         kb_trust_grant_build(search->saved.task);
     if (!request->is_dry_run && request->task)
         kb_apply_remember_folder(&search->saved);
+    if (!request->is_dry_run)
+        keep_data(search);
     kb_engine_setup setup = {
         .task = search->saved.task,
         .settings = settings,

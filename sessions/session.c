@@ -16,6 +16,7 @@
 #include "sessions/git/mirror.h"
 #include "sessions/lock.h"
 #include "sessions/recording.h"
+#include "spec/data/stored.h"
 
 struct kb_session {
     kb_store store; /* It comes first, so that a store can be cast to its session. */
@@ -263,6 +264,7 @@ void kb_session_discard(kb_session *session)
     if (is_ours) {
         kb_layout_remove(path, KB_GIT_FOLDER);
         kb_layout_remove(path, KB_GIT_WORK_TREE);
+        kb_layout_remove(path, KB_DATA_FOLDER);
         remove_database(path);
     }
     if (made_folder)

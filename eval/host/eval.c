@@ -7,6 +7,7 @@
 #include "eval/host/remote/fleet.h"
 #include "eval/host/remote/link.h"
 #include "eval/host/remote/transport.h"
+#include "spec/data/stored.h"
 #include "spec/kernel/source.h"
 
 #define FIRST_PAUSE_SECONDS 2.0
@@ -22,6 +23,9 @@ static int open_one(kb_evaluator **out, const kb_evaluator_request *request, kb_
 int kb_eval_open(kb_evaluator **out, const kb_evaluator_request *request, kb_error *err)
 {
     *out = NULL;
+    if (!kb_setting_flag(request->settings, &kb_option_compile_only) &&
+        kb_stored_check(request->task, err) != KB_OK)
+        return KB_EINPUT;
     bool is_fleet =
         kb_remote_address_is_remote(request->spec) || strpbrk(request->spec, KB_FLEET_SEPARATORS);
     if (!is_fleet || kb_setting_flag(request->settings, &kb_option_compile_only))

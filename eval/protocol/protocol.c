@@ -127,6 +127,9 @@ cJSON *kb_request_new(const char *op)
 kb_buffer kb_task_pack(cJSON *head, const kb_task *task)
 {
     kb_json_add_string(head, "name", task->name);
+    cJSON *paths = cJSON_AddObjectToObject(head, "stored");
+    KB_EACH (stored, task->stored)
+        kb_json_add_string(paths, (*stored)->name, (*stored)->path);
     cJSON *files = cJSON_AddArrayToObject(head, "files");
     kb_buffer bytes = {0};
     KB_EACH (file, task->files) {
@@ -150,6 +153,10 @@ int kb_task_unpack(kb_task **out, const kb_frame *frame, kb_error *err)
         rest = kb_span_from(rest, size);
     }
     int status = kb_task_from_files(out, kb_json_string(frame->head, "name"), &files, err);
+    for (size_t i = 0; status == KB_OK && i < (*out)->stored.count; i++) {
+        kb_stored *stored = (*out)->stored.items[i];
+        stored->path = kb_json_copy_string(kb_json_get(frame->head, "stored"), stored->name);
+    }
     kb_files_free(&files);
     return status;
 }

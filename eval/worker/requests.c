@@ -57,6 +57,7 @@ static int take_role(kb_frame *reply, const kb_backend *backend, const cJSON *re
         .home = kb_json_string(request, "home"),
         .work_folder = work_folder ? work_folder : ".",
         .readable = kb_json_get(python ? python : numpy, "readable"),
+        .data = kb_json_get(request, "data"),
         .runs = strcmp(kb_json_string(request, "role"), "compile") != 0,
         .watched = kb_json_bool(request, "watched"),
         .profiled = kb_json_bool(request, "profiled"),

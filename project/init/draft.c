@@ -10,7 +10,8 @@
 
 typedef struct {
     const kb_draft_request *request;
-    const char *path; /* The request's, or else the name of its file. */
+    const char *path;      /* The request's, or else the name of its file. */
+    const char *task_path; /* The request's, or else the path above. */
     bool has_launch_line;
     kb_project_text program;
     const kb_declaration *function; /* In the program. */
@@ -105,7 +106,7 @@ static void add_build(kb_buffer *out, const drafter *self, bool is_copy)
 {
     const kb_project_text *program = &self->program;
     KB_EACH (folder, *(is_copy ? &program->library_folders : &program->used_folders)) {
-        char *relative = kb_origin_path(self->path, *folder);
+        char *relative = kb_origin_path(self->task_path, *folder);
         add_key(out, "include", relative, NULL);
         free(relative);
     }
@@ -178,8 +179,10 @@ static int write_task(kb_draft *out, const drafter *self, kb_guess *guess, const
     };
     lesson.reference = self->has_launch_line ? request->source : lesson.reference;
     int status = request->watcher ? kb_guess_learn(guess, &lesson, err) : KB_OK;
+    out->is_learnt = request->watcher && status == KB_OK && !guess->not_learnt;
     if (out->copy && request->path) {
-        out->origin = kb_origin_make(&self->program, self->function, self->call.launch, self->path);
+        out->origin =
+            kb_origin_make(&self->program, self->function, self->call.launch, self->task_path);
         add_key(&text, "origin", request->origin, "tells `apply` where the kernel came from");
     }
     add_build(&text, self, out->copy != NULL);
@@ -188,11 +191,28 @@ static int write_task(kb_draft *out, const drafter *self, kb_guess *guess, const
     return status;
 }
 
+static void replace_template_arguments(drafter *self, const kb_words *values)
+{
+    kb_kernel_call *call = &self->call;
+    kb_slice rest = self->function->template_parameters;
+    kb_parameter parameter;
+    for (size_t i = 0; i < values->count && kb_parameter_next(&parameter, &rest); i++) {
+        KB_EXTEND_TO(call->template_arguments, i);
+        kb_template_argument *argument = &call->template_arguments.items[i];
+        free(argument->name);
+        free(argument->value);
+        *argument =
+            (kb_template_argument){kb_span_dup(parameter.name), kb_strdup(values->items[i])};
+    }
+}
+
 static int draft_function(kb_draft *out, drafter *self, kb_error *err)
 {
     out->function = kb_span_dup(*self->function->name);
     if (self->function->is_kernel && !self->has_launch_line)
         self->call = kb_call_find(&self->program.parts.outline, self->function);
+    if (self->request->template_arguments)
+        replace_template_arguments(self, self->request->template_arguments);
     char *code = make_excerpt(self);
     kb_outline outline = kb_outline_read(kb_span_of(code), "");
     const kb_declaration *function = find_again(&outline, self->function);
@@ -229,6 +249,7 @@ int kb_draft_make(kb_draft *out, const kb_draft_request *request, kb_error *err)
         .path = request->path ? request->path : request->file,
         .has_launch_line = has_launch_line(request->source),
     };
+    self.task_path = request->task_path ? request->task_path : self.path;
     int status =
         kb_project_text_read(&self.program, self.path, request->source, request->entry, err);
     if (status == KB_OK)

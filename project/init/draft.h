@@ -14,6 +14,10 @@ typedef struct {
     const char *path;   /* The source's real path. If it is NULL, no other file is read. */
     const char *origin; /* The name for the record of where the copy came from. */
     const kb_watcher *watcher; /* NULL to go by the text alone. */
+
+    /* These two are for `capture`, and may be NULL. */
+    const char *task_path; /* The task's absolute path, if it does not lie beside the source. */
+    const kb_words *template_arguments; /* They replace those of the launch in the text. */
 } kb_draft_request;
 
 typedef struct {
@@ -21,6 +25,7 @@ typedef struct {
     char *task;
     char *copy; /* These two are NULL unless the function is a bare kernel. */
     char *origin;
+    bool is_learnt;       /* The kinds and shapes come from runs, and are no guesses. */
     char *missing_header; /* One that the source includes and that was not found; or NULL. */
 } kb_draft;
 

@@ -4,10 +4,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/file.h"
 #include "base/hash.h"
 #include "base/text.h"
 #include "spec/data/npy.h"
+#include "spec/task/parse.h"
 
 struct kb_data {
     enum {
@@ -56,22 +56,6 @@ const char *kb_data_file(const kb_data *data)
     return data->file;
 }
 
-static int read_file(kb_task *task, const char *name, kb_error *err)
-{
-    if (!task->folder)
-        return kb_fail(err, KB_EINPUT, "the task's copy of '%s' is missing", name);
-    char *path = kb_path_join(task->folder, name);
-    kb_buffer bytes = {0};
-    int status = kb_files_check_room(&task->files, path, err);
-    if (status == KB_OK)
-        status = kb_file_read(&bytes, path, KB_MAX_FILES_BYTES, err);
-    if (status == KB_OK)
-        kb_files_add(&task->files, name, (kb_span){kb_buffer_text(&bytes), bytes.size});
-    kb_buffer_free(&bytes);
-    free(path);
-    return status;
-}
-
 static int parse_file(kb_data *data, const kb_file *file, kb_error *err)
 {
     kb_span bytes = {file->data, file->size};
@@ -94,11 +78,12 @@ int kb_data_open(const kb_data **out, kb_task *task, const char *file, kb_error 
         if ((*known)->kind != FUNCTION && (*known)->file && strcmp((*known)->file, file) == 0)
             return KB_OK;
     }
-    if (!kb_files_find(&task->files, file) && read_file(task, file, err) != KB_OK)
+    const kb_file *content;
+    if (kb_task_read_binary(&content, task, file, err) != KB_OK)
         return KB_EINPUT;
     kb_data *data = add_data(task);
     *out = data;
-    return parse_file(data, kb_files_find(&task->files, file), err);
+    return parse_file(data, content, err);
 }
 
 const kb_data *kb_data_of_function(kb_task *task, const char *file)

@@ -2,13 +2,15 @@
  * tolerance or an alignment. */
 #include "base/text.h"
 #include "spec/data/data.h"
+#include "spec/data/stored.h"
 #include "spec/task/fields.h"
 #include "spec/task/parse.h"
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-static const char *const fill_names[] = {"normal", "uniform", "int", "const", "cauchy", "file"};
+static const char *const fill_names[] = {"normal", "uniform", "int",   "const",
+                                         "cauchy", "file",    "stored"};
 
 static const struct {
     size_t parameters;
@@ -22,6 +24,7 @@ static const struct {
     [KB_FILL_CONST] = {1, false, {0, 0}, "const(value)"},
     [KB_FILL_CAUCHY] = {2, true, {0, 1}, "cauchy or cauchy(centre, scale)"},
     [KB_FILL_DATA] = {0, false, {0, 0}, "file(x.npy)"},
+    [KB_FILL_STORED] = {0, false, {0, 0}, "stored(NAME), with a name that capture gave"},
 };
 
 bool kb_starts_fill(kb_span text)
@@ -43,6 +46,19 @@ static int parse_file(kb_fill *out, kb_task *task, kb_span path, kb_error *err)
                        : kb_fail(err, KB_EINPUT, "write this fill as %s", fills[out->kind].example);
     free(file);
     return status;
+}
+
+static int parse_stored(kb_fill *out, kb_task *task, kb_span name, kb_error *err)
+{
+    if (name.size == 0)
+        return KB_OK;
+    if (!kb_is_stored_name(name))
+        return kb_fail(err, KB_EINPUT, "write this fill as %s", fills[out->kind].example);
+    kb_stored *stored = KB_NEW(kb_stored);
+    stored->name = kb_span_dup(name);
+    KB_PUSH(task->stored, stored);
+    out->stored = stored;
+    return KB_OK;
 }
 
 static int parse_numbers(kb_fill *out, kb_span parameters, kb_error *err)
@@ -80,6 +96,8 @@ int kb_fill_parse(kb_fill *out, kb_task *task, kb_span *rest, const kb_scope *si
     if (kb_name_choose(&kind, name, fill_names, KB_COUNT(fill_names), "fill", err) != KB_OK)
         return KB_EINPUT;
     out->kind = (kb_fill_kind)kind;
+    if (kind == KB_FILL_STORED)
+        return parse_stored(out, task, kb_span_trim(parameters), err);
     return kind == KB_FILL_DATA ? parse_file(out, task, parameters, err)
                                 : parse_numbers(out, parameters, err);
 }
@@ -176,6 +194,10 @@ int kb_fill_check(const kb_arg *arg, const kb_size *size, const kb_layout *layou
 {
     kb_fill fill = kb_fill_at(arg, size);
     kb_scope scope = kb_size_scope(size);
+    /* A task opens without its stored data, so it is the runner that checks the data's size. */
+    if (fill.kind == KB_FILL_STORED)
+        return fill.stored ? KB_OK
+                           : kb_fail(err, KB_EINPUT, "the size needs %s=stored(NAME)", arg->name);
     if (fill.kind != KB_FILL_DATA)
         return check_numbers(&fill, arg->shape.type, &scope, err);
     if (arg->shape.is_strided)

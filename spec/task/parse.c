@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "spec/cpp/tokens.h"
 #include "spec/data/data.h"
+#include "spec/data/stored.h"
 #include "spec/task/variant.h"
 #include <ctype.h>
 #include <math.h>
@@ -170,6 +171,9 @@ enum {
     KEY_ALIAS,
     KEY_ORIGIN,
     KEY_INPUTS,
+    KEY_TIMING,
+    KEY_DATA,
+    KEY_COMPILED,
     KEY_ASSUME, /* From here on, a key may stand on several lines. */
     KEY_INCLUDE,
     KEY_FLAGS,
@@ -180,10 +184,10 @@ enum {
 };
 
 static const char *const key_names[KEY_COUNT] = {
-    "about",  "reference", "start",    "bytes",     "flops",         "weight",    "rtol",
-    "atol",   "format",    "baseline", "verify",    "entry",         "precision", "accuracy",
-    "mode",   "types",     "group",    "benchmark", "alias",         "origin",    "inputs",
-    "assume", "include",   "flags",    "libs",      "baseline_libs", "sources",
+    "about",  "reference", "start",  "bytes",  "flops",         "weight",   "rtol", "atol",
+    "format", "baseline",  "verify", "entry",  "precision",     "accuracy", "mode", "types",
+    "group",  "benchmark", "alias",  "origin", "inputs",        "timing",   "data", "compiled",
+    "assume", "include",   "flags",  "libs",   "baseline_libs", "sources",
 };
 
 typedef struct {
@@ -261,6 +265,8 @@ static int apply_key(kb_task *task, int key, const kb_ini_entry *entry, kb_error
         return set_choice(&task->is_compared_in_norm, key, "element", "norm", value, err);
     case KEY_MODE:
         return set_choice(&task->is_in_eval_mode, key, "train", "eval", value, err);
+    case KEY_TIMING:
+        return set_choice(&task->is_timed_warm, key, "cold", "warm", value, err);
     case KEY_ASSUME:
         return add_assumption(task, value, entry->line, err);
     case KEY_INCLUDE:
@@ -395,6 +401,36 @@ static int load_sources(const loader *self, kb_error *err)
     return load_source(&task->origin, self, KEY_ORIGIN, err);
 }
 
+/* The value is the file, and after the last space the function. */
+static int load_compiled(const loader *self, kb_error *err)
+{
+    const char *value = self->keys[KEY_COMPILED].value;
+    if (!value)
+        return KB_OK;
+    const char *space = strrchr(value, ' ');
+    if (!space)
+        return kb_fail(err, KB_EINPUT, "write this as 'compiled = FILE.cubin SYMBOL'");
+    char *name = kb_span_dup(kb_span_trim(kb_span_between(value, space)));
+    const kb_file *file;
+    int status = kb_task_read_binary(&file, self->task, name, err);
+    if (status == KB_OK)
+        self->task->compiled = (kb_span){file->data, file->size};
+    self->task->compiled_function = kb_strdup(space + 1);
+    free(name);
+    return status;
+}
+
+static void locate_stored_data(const loader *self)
+{
+    if (!self->task->folder)
+        return;
+    const char *name = self->keys[KEY_DATA].value;
+    char *folder = kb_path_join(self->task->folder, name ? name : KB_DATA_FOLDER);
+    kb_stored_locate(self->task, folder);
+    kb_stored_locate_anywhere(self->task);
+    free(folder);
+}
+
 /* Leaves *out alone if the key is not set. */
 static int read_amount(double *out, const loader *self, int key, const kb_scope *scope,
                        kb_error *err)
@@ -476,6 +512,9 @@ static int complete(loader *self, kb_error *err)
     task->group = kb_strdup(self->keys[KEY_GROUP].value ? self->keys[KEY_GROUP].value : "");
     if (load_sources(self, err) != KB_OK)
         return KB_EINPUT;
+    if (load_compiled(self, err) != KB_OK)
+        return fail_at_key(self, KEY_COMPILED, err);
+    locate_stored_data(self);
     KB_EACH (size, task->sizes) {
         if (complete_size(size, self, err) != KB_OK)
             return KB_EINPUT;

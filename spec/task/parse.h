@@ -13,6 +13,9 @@ int kb_task_parse(kb_task *task, kb_error *err);
 
 int kb_task_read_source(kb_task_source *out, kb_task *task, const char *name, kb_error *err);
 
+/* The same for a file that is no text. *out is borrowed until the task's next file is read. */
+int kb_task_read_binary(const kb_file **out, kb_task *task, const char *name, kb_error *err);
+
 /* A file of a bundled task, which may lie outside its folder. Borrowed; NULL if absent. */
 const char *kb_task_bundled_text(const kb_task *task, const char *name);
 

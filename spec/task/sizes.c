@@ -1,6 +1,7 @@
 /* The [sizes] section of a task, and each buffer's layout in memory at a size. */
 #include "base/text.h"
 #include "spec/data/data.h"
+#include "spec/data/stored.h"
 #include "spec/task/fields.h"
 #include "spec/task/parse.h"
 #include <inttypes.h>
@@ -308,6 +309,7 @@ static int add_binding(kb_size *size, kb_task *task, kb_buffer *label, kb_span *
     char *name = kb_span_dup(kb_take_arg_name(rest));
     kb_span_take(rest, "=");
     kb_span text = kb_span_trim(kb_take_value(rest, starts_assignment));
+    size_t label_size = label->size;
     kb_buffer_printf(label, "%s%s=", label->size > 0 ? " " : "", name);
 
     kb_scope earlier = kb_size_scope(size);
@@ -321,6 +323,9 @@ static int add_binding(kb_size *size, kb_task *task, kb_buffer *label, kb_span *
     } else if (is_fill(text, size)) {
         kb_buffer_add(label, text.data, text.size);
         status = add_fill(size, task, name, text, err);
+        /* A hash tells a reader nothing. */
+        if (size->fills.items[size->fills.count - 1].fill.stored)
+            kb_buffer_truncate(label, label_size);
     } else if (strchr(name, '.')) {
         status = kb_fail(err, KB_EINPUT, "the field '%s' can only be given a fill", name);
     } else {
@@ -489,11 +494,14 @@ static int check_assumption(const kb_size *size, const kb_expr *condition, kb_er
 
 /* A fill that no buffer takes is probably misspelt, and would leave the default in force
  * unnoticed. */
-static int check_use(const kb_named_fill *given, const kb_task *task, kb_error *err)
+static int check_use(const kb_named_fill *given, const kb_size *size, const kb_task *task,
+                     kb_error *err)
 {
     kb_speller speller = {.word = kb_span_of(given->name)};
     KB_EACH (arg, task->args) {
         const char *matrix = arg->fill.matrix ? arg->fill.matrix : arg->name;
+        if (kb_stored_expected(arg, size) == &given->fill)
+            return KB_OK;
         if (!kb_arg_is_filled(arg))
             continue;
         if (strcmp(arg->name, given->name) == 0 || strcmp(matrix, given->name) == 0)
@@ -530,7 +538,7 @@ int kb_size_complete(kb_size *size, const kb_task *task, kb_error *err)
             return fail_at_size(task, arg, size, err);
     }
     KB_EACH (given, size->fills) {
-        if (check_use(given, task, err) != KB_OK)
+        if (check_use(given, size, task, err) != KB_OK)
             return kb_fail_at(err, KB_EINPUT, task->path, size->line);
     }
     KB_EACH (arg, task->args) {

@@ -228,6 +228,25 @@ int kb_task_read_source(kb_task_source *out, kb_task *task, const char *name, kb
     return KB_OK;
 }
 
+int kb_task_read_binary(const kb_file **out, kb_task *task, const char *name, kb_error *err)
+{
+    *out = kb_files_find(&task->files, name);
+    if (*out)
+        return KB_OK;
+    if (!task->folder)
+        return kb_fail(err, KB_EINPUT, "the task's copy of '%s' is missing", name);
+    char *path = kb_path_join(task->folder, name);
+    kb_buffer bytes = {0};
+    int status = kb_files_check_room(&task->files, path, err);
+    if (status == KB_OK)
+        status = kb_file_read(&bytes, path, KB_MAX_FILES_BYTES, err);
+    if (status == KB_OK)
+        *out = kb_files_add(&task->files, name, (kb_span){kb_buffer_text(&bytes), bytes.size});
+    kb_buffer_free(&bytes);
+    free(path);
+    return status;
+}
+
 /* "kernels/blur/task.ini" and "kernels/blur.ini" are both called "blur". */
 static char *name_for_path(const char *path)
 {
@@ -393,6 +412,13 @@ void kb_task_free(kb_task *task)
     KB_EACH (data, task->data)
         kb_data_free(*data);
     free(task->data.items);
+    KB_EACH (stored, task->stored) {
+        free((*stored)->name);
+        free((*stored)->path);
+        free(*stored);
+    }
+    free(task->stored.items);
+    free(task->compiled_function);
     kb_expr_free(task->tolerance.rtol);
     kb_expr_free(task->tolerance.atol);
     kb_words_free(&task->include);

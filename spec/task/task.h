@@ -30,10 +30,16 @@ typedef enum {
     KB_FILL_INT,
     KB_FILL_CONST,
     KB_FILL_CAUCHY,
-    KB_FILL_DATA, /* From a file or a generator: see spec/data/data.h. */
+    KB_FILL_DATA,   /* From a file or a generator: see spec/data/data.h. */
+    KB_FILL_STORED, /* From a data folder: see spec/data/stored.h. */
 } kb_fill_kind;
 
 typedef struct kb_data kb_data;
+
+typedef struct {
+    char *name;
+    char *path; /* Of its file; NULL if that has not been found. */
+} kb_stored;
 
 typedef struct {
     kb_fill_kind kind;
@@ -41,6 +47,7 @@ typedef struct {
     const kb_data *data; /* Borrowed from the task. */
     char *matrix;        /* The A of A.offsets, whose data each size gives. */
     const struct kb_matrix_part *part;
+    const kb_stored *stored; /* Borrowed from the task. */
 } kb_fill;
 
 typedef struct {
@@ -139,12 +146,15 @@ typedef struct {
     kb_task_source baseline; /* These two are optional: without one, its text is NULL. */
     kb_task_source verify;
     kb_task_source origin; /* Optional too: JSON that says where in a project the kernel stands. */
-    const kb_data *inputs; /* The function that makes the inputs with no fill; may be NULL. */
-    char *entry;           /* The host function's name; may be NULL. */
-    const char *precision; /* The least that a kernel may compute in, as "tf32"; may be NULL. */
+    kb_span compiled; /* A cubin that runs in the reference's place, among `files`; or empty. */
+    char *compiled_function; /* The kernel's symbol in it. */
+    const kb_data *inputs;   /* The function that makes the inputs with no fill; may be NULL. */
+    char *entry;             /* The host function's name; may be NULL. */
+    const char *precision;   /* The least that a kernel may compute in, as "tf32"; may be NULL. */
     double precision_rtol;
     bool is_compared_in_norm; /* `accuracy = norm`: errors count against the whole output. */
     bool is_in_eval_mode;     /* `mode = eval`: for a PyTorch model. */
+    bool is_timed_warm;       /* `timing = warm`: the cache is not emptied before a timed launch. */
     bool is_float64_copy;     /* It is a copy of a task with float64 for every real type. */
     kb_tolerance tolerance;
     KB_ARRAY(kb_assumption) assumptions;
@@ -154,6 +164,7 @@ typedef struct {
     kb_words baseline_libs; /* More of those, for the baseline alone. */
     kb_words sources;       /* The names of further files to link, which are among `files`. */
     KB_ARRAY(kb_data *) data;
+    KB_ARRAY(kb_stored *) stored;
     KB_ARRAY(kb_arg) args;
     KB_ARRAY(kb_size) sizes; /* In the file's order. */
 } kb_task;

@@ -239,6 +239,7 @@ void kb_pool_give_spare_runner(kb_pool *pool, kb_worker *runner)
     kb_worker replaced = pool->spare_runner;
     pool->spare_runner = *runner;
     pool->spare_runner.client = NULL;
+    pool->spare_runner.reads_data_of = NULL;
     pthread_mutex_unlock(&mutex);
     *runner = replaced;
     kb_worker_stop(runner);

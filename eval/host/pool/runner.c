@@ -60,7 +60,10 @@ int kb_runner_start(kb_runner *runner, kb_error *err)
         kb_runner_always_needs_python(runner->context->task, runner->reference_runner != NULL);
     /* A spare runner's sandbox does not let it start Python. */
     worker->needs_numpy = runner->context->task->inputs != NULL;
-    if (!worker->tool && !worker->needs_numpy && kb_pool_take_spare_runner(pool, worker))
+    /* Nor does it let it read stored data. */
+    worker->reads_data_of = runner->context->task->stored.count > 0 ? runner->context->task : NULL;
+    if (!worker->tool && !worker->needs_numpy && !worker->reads_data_of &&
+        kb_pool_take_spare_runner(pool, worker))
         return KB_OK;
     return kb_worker_handshake(NULL, worker, "run", pool->target.backend, pool->target.ordinal,
                                err);

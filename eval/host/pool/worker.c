@@ -429,6 +429,12 @@ int kb_worker_handshake(kb_frame *out, kb_worker *worker, const char *role, cons
     cJSON_AddBoolToObject(hello, "profiled", worker->profiled);
     cJSON_AddItemToObject(hello, "python", cJSON_Duplicate(worker->python, true));
     cJSON_AddItemToObject(hello, "numpy", cJSON_Duplicate(numpy, true));
+    cJSON *data = cJSON_AddArrayToObject(hello, "data");
+    for (size_t i = 0; worker->reads_data_of && i < worker->reads_data_of->stored.count; i++) {
+        const char *path = worker->reads_data_of->stored.items[i]->path;
+        if (path)
+            cJSON_AddItemToArray(data, cJSON_CreateString(path));
+    }
     int status = kb_worker_call(out, worker, hello, KB_NO_BLOB, KB_HOUSEKEEPING_SECONDS, err);
     if (status != KB_OK)
         kb_worker_stop(worker);

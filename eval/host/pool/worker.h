@@ -33,11 +33,12 @@ void kb_worker_config_release(kb_worker_config *config);
 /* Start from {.config = …}. */
 typedef struct {
     const kb_worker_config *config;
-    const kb_client *client; /* Optional: its cancellation ends any wait for the worker. */
-    const char *const *tool; /* Optional: a command to start it under, ended by NULL. */
-    bool profiled;           /* The tool reads the GPU's counters. */
-    bool needs_python;       /* When it is next started. */
-    bool needs_numpy;        /* The same for a task's `inputs`. */
+    const kb_client *client;      /* Optional: its cancellation ends any wait for the worker. */
+    const char *const *tool;      /* Optional: a command to start it under, ended by NULL. */
+    bool profiled;                /* The tool reads the GPU's counters. */
+    bool needs_python;            /* When it is next started. */
+    bool needs_numpy;             /* The same for a task's `inputs`. */
+    const kb_task *reads_data_of; /* Optional: its sandbox lets it read this task's stored data. */
     bool has_python;
     bool is_fork_server;
     const cJSON *python; /* The worker config's description of it. */

@@ -21,3 +21,11 @@ extern "C" __global__ void kb_flush(uint4 *zeros, u64 count)
     if (seen)
         zeros[0].x = seen;
 }
+
+// Keeps the device busy for a while, and leaves its cache as it is.
+extern "C" __global__ void kb_pause(u64 count)
+{
+    volatile u64 done = 0;
+    while (done < count)
+        done = done + 1;
+}

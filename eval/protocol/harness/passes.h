@@ -17,6 +17,7 @@ typedef enum {
     KB_HARNESS_UNTOUCHED,
     KB_HARNESS_DIRTY,
     KB_HARNESS_FLUSH,
+    KB_HARNESS_PAUSE,
     KB_HARNESS_COPY_PIECES,
     KB_HARNESS_COUNT,
 } kb_harness_kernel;
@@ -24,7 +25,7 @@ typedef enum {
 #define KB_HARNESS_NAMES                                                                           \
     "kb_fill", "kb_inject", "kb_derive", "kb_summarize", "kb_levels", "kb_note_moves",             \
         "kb_ratios", "kb_compare", "kb_allowed", "kb_differ", "kb_untouched", "kb_dirty",          \
-        "kb_flush", "kb_copy_pieces"
+        "kb_flush", "kb_pause", "kb_copy_pieces"
 
 /* The edge-case values that may be injected, besides the tiny and extreme ones that always are. */
 enum {

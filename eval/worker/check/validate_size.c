@@ -3,11 +3,13 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/file.h"
 #include "eval/protocol/buffer_fault.h"
 #include "eval/worker/check/allowance.h"
 #include "eval/worker/check/inspect.h"
 #include "eval/worker/run/guarded.h"
 #include "eval/worker/run/workspace.h"
+#include "spec/data/stored.h"
 
 /* Trivial answers take no work, so the task's check must tell them from the right one. These
  * functions need the workspace to hold the first plain variant. */
@@ -265,6 +267,58 @@ static int check_second_run(const validation *self, kb_error *err)
     return status;
 }
 
+/* Where the reference leaves the poison of a `partial` output, the program's buffer held anything,
+ * so the poison stays. */
+static int upload_expected(const validation *self, size_t index, kb_span expected, kb_error *err)
+{
+    const kb_arg *arg = &self->task->args.items[index];
+    kb_array buffer = self->workspace->buffers[index];
+    const kb_backend *backend = self->harness->backend;
+    if (arg->access != KB_ACCESS_OUT || !arg->is_partial)
+        return backend->upload(buffer.address, expected.data, expected.size, err);
+    char *elements = kb_alloc(expected.size, 1);
+    int status = backend->download(elements, buffer.address, expected.size, err);
+    size_t size = kb_dtype_size(buffer.type);
+    uint64_t poison = kb_repeated_byte(kb_poison_byte(buffer.type, 0));
+    for (size_t at = 0; status == KB_OK && at < expected.size; at += size) {
+        if (memcmp(elements + at, &poison, size) != 0)
+            memcpy(elements + at, expected.data + at, size);
+    }
+    if (status == KB_OK)
+        status = backend->upload(buffer.address, elements, expected.size, err);
+    free(elements);
+    return status;
+}
+
+/* Puts what the size expects in the place of the reference's answer, and judges it as it would a
+ * kernel's. */
+static int check_expected(const validation *self, size_t index, kb_error *err)
+{
+    const kb_arg *arg = &self->task->args.items[index];
+    const kb_fill *fill = kb_stored_expected(arg, self->workspace->size);
+    kb_array buffer = self->workspace->buffers[index];
+    if (!fill || buffer.count == 0)
+        return KB_OK;
+    kb_span expected;
+    int status = kb_stored_map(&expected, fill->stored, kb_array_bytes(buffer), err);
+    if (status == KB_OK)
+        status = kb_right_answers_solve(self->answers, self->harness, (kb_input_set){0}, err);
+    if (status == KB_OK)
+        status = upload_expected(self, index, expected, err);
+    kb_file_unmap(expected);
+    kb_scan_result wrong[KB_MAX_ARGS];
+    if (status == KB_OK)
+        status = kb_right_answers_compare(wrong, self->answers, self->harness, err);
+    if (status == KB_OK && wrong[index].count > 0 && kb_allowance_can_grow(self->answers, index))
+        status = count_beyond_noise(&wrong[index], self, index, err);
+    if (status == KB_OK && wrong[index].count > 0)
+        report_problem(self, "problem", arg->line,
+                       kb_format("it does not give what the program gave, in %llu of the %" PRIu64
+                                 " elements of %s",
+                                 wrong[index].count, buffer.count, arg->name));
+    return status;
+}
+
 static int count_untouched(kb_scan_result *out, const validation *self, size_t arg, kb_error *err)
 {
     kb_array buffer = self->workspace->buffers[arg];
@@ -424,6 +478,8 @@ int kb_validate_size(cJSON *reply, const cJSON *request, kb_right_answers *answe
 {
     validation self = {reply, answers, answers->workspace->task, answers->workspace, harness};
     int status = check_second_run(&self, err);
+    for (size_t i = 0; status == KB_OK && i < self.task->args.count; i++)
+        status = check_expected(&self, i, err);
     if (status == KB_OK)
         status = check_coverage(&self, kb_json_bool(request, "largest"), err);
     if (status == KB_OK)

@@ -10,6 +10,7 @@
 #define COPY_BYTES ((size_t)1 << 30)
 
 enum {
+    PAUSE_STEPS = 2000, /* These take about as long as a flush of the cache. */
     BLOCK_THREADS = 256,
     BLOCKS_PER_SM = 8,
     COPY_SAMPLES = 9,
@@ -237,6 +238,16 @@ int kb_harness_flush_cache(kb_harness *harness, kb_error *err)
     uint64_t count = harness->flush_bytes / 16;
     void *args[] = {&harness->flush_zeros, &count};
     return count > 0 ? launch(harness, KB_HARNESS_FLUSH, count, args, err) : KB_OK;
+}
+
+int kb_harness_pause(kb_harness *harness, kb_error *err)
+{
+    uint64_t count = PAUSE_STEPS;
+    kb_geometry geometry = {.grid = {1, 1, 1}, .block = {1, 1, 1}};
+    if (harness->flush_bytes == 0)
+        return KB_OK;
+    return harness->backend->launch(harness->module, KB_HARNESS_PAUSE, &geometry,
+                                    (void *[]){&count}, err);
 }
 
 /* Each block asks for all of the shared memory, so that it has an SM to itself and every SM is

@@ -85,6 +85,7 @@ int kb_harness_collect_one(kb_scan_result *out, kb_harness *harness, int status,
 void kb_harness_reverse_threads(kb_harness *harness, bool is_reversed);
 
 int kb_harness_flush_cache(kb_harness *harness, kb_error *err);
+int kb_harness_pause(kb_harness *harness, kb_error *err); /* As long, but the cache stays. */
 int kb_harness_dirty_shared_memory(kb_harness *harness, kb_error *err);
 
 /* A GPU that has idled runs slowly at first; this keeps it busy until its clocks are up. */

@@ -3,9 +3,11 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/hash.h"
 #include "base/text.h"
 #include "eval/worker/python/input_function.h"
+#include "spec/data/stored.h"
 
 static void describe_draws(kb_values *out, kb_dtype type)
 {
@@ -20,6 +22,16 @@ static void describe_draws(kb_values *out, kb_dtype type)
     out->magnitude = fmax(fabs(a), fabs(b));
 }
 
+/* Stored data may be gigabytes of float32, for which the general way is slow. */
+static double element_at(const char *elements, uint64_t index, kb_dtype type, size_t size)
+{
+    if (type != KB_F32)
+        return kb_dtype_decode(elements + index * size, type).real;
+    float value;
+    memcpy(&value, elements + index * sizeof value, sizeof value);
+    return value;
+}
+
 static void describe_data(kb_values *out, const char *elements, kb_array array, const kb_task *task)
 {
     size_t size = kb_dtype_size(array.type);
@@ -29,14 +41,22 @@ static void describe_data(kb_values *out, const char *elements, kb_array array, 
     out->low = INFINITY;
     out->high = -INFINITY;
     for (uint64_t i = 0; i < array.count; i++) {
-        double value = kb_dtype_decode(elements + i * size, array.type).real;
+        double value = element_at(elements, i, array.type, size);
         if (!isfinite(value))
             continue;
-        is_whole &= value == rint(value);
+        is_whole = is_whole && value == rint(value);
         rises &= value >= out->high;
         falls &= value <= out->low;
         out->low = KB_MIN(out->low, value);
         out->high = KB_MAX(out->high, value);
+    }
+    if (out->kind == KB_FILL_STORED && out->low == out->high && out->low != 0) {
+        out->is_real = true;
+        out->can_jitter = true;
+        out->magnitude = fabs(out->low);
+        out->low -= out->magnitude;
+        out->high += out->magnitude;
+        return;
     }
     if (!(out->low < out->high))
         return;
@@ -46,6 +66,7 @@ static void describe_data(kb_values *out, const char *elements, kb_array array, 
 
     /* Data of one sign is often normalised, as probabilities are, which scaling would undo. */
     bool is_sorted = rises || falls;
+    out->can_jitter = out->kind == KB_FILL_STORED && !is_whole && !is_sorted;
     out->can_shrink =
         !is_whole && !is_sorted && out->low < 0 && out->high > 0 && !task->is_compared_in_norm;
 }
@@ -73,6 +94,22 @@ static int upload_data(kb_values *values, kb_harness *harness, kb_array target,
     return status;
 }
 
+/* A program's integers may be indices or links of any structure, so only its reals are varied. */
+static int upload_stored(kb_values *values, kb_harness *harness, kb_array target,
+                         const kb_stored *stored, const kb_task *task, kb_error *err)
+{
+    kb_span elements;
+    if (kb_stored_map(&elements, stored, kb_array_bytes(target), err) != KB_OK)
+        return KB_EINPUT;
+    if (values && kb_dtype_is_real(target.type) && kb_dtype_size(target.type) > 1)
+        describe_data(values, elements.data, target, task);
+    int status = elements.size > 0
+                     ? harness->backend->upload(target.address, elements.data, elements.size, err)
+                     : KB_OK;
+    kb_file_unmap(elements);
+    return status;
+}
+
 int kb_input_fill(kb_values *values, kb_harness *harness, kb_array target,
                   const kb_input_buffer *input, kb_matrix_cache *draw, kb_error *err)
 {
@@ -81,12 +118,14 @@ int kb_input_fill(kb_values *values, kb_harness *harness, kb_array target,
     kb_values drawn = {.kind = fill.kind};
     if (kb_fill_resolve(drawn.parameters, &fill, &scope, err) != KB_OK)
         return KB_EINPUT;
-    if (fill.kind != KB_FILL_DATA)
+    if (fill.kind != KB_FILL_DATA && fill.kind != KB_FILL_STORED)
         describe_draws(&drawn, target.type);
     if (values)
         *values = drawn;
     if (fill.kind == KB_FILL_DATA)
         return upload_data(values, harness, target, input, draw, err);
+    if (fill.kind == KB_FILL_STORED)
+        return upload_stored(values, harness, target, fill.stored, input->task, err);
     int identity[] = {input->size->line, (int)input->arg};
     uint64_t seed = kb_hash(identity, sizeof identity, draw->seed);
     return kb_harness_fill(harness, target, drawn.kind, drawn.parameters, seed, err);
@@ -94,6 +133,7 @@ int kb_input_fill(kb_values *values, kb_harness *harness, kb_array target,
 
 #define STRONGEST_DISTORTION 0.25
 #define DISTORTION_PER_RTOL 32.0
+#define JITTER 0.125
 
 enum {
     FLAT_WIDTH = 64,
@@ -162,7 +202,7 @@ static bool is_varied(const kb_workspace *self, size_t arg, int variant)
         return false;
     switch (variant) {
     case KB_VARIANT_EXTREMES:
-        return values->is_random;
+        return values->is_random || values->can_jitter;
     case KB_VARIANT_DECOY:
         return values->can_distort;
     case KB_VARIANT_PRECISION:
@@ -337,6 +377,11 @@ int kb_variation_apply(kb_harness *harness, kb_array array, const kb_workspace *
     if (variant < KB_PLAIN_VARIANTS || !is_varied(workspace, arg, variant))
         return KB_OK;
     uint64_t seed = kb_hash(&arg, sizeof arg, common_seed);
+    /* A test program often fills its inputs with a constant or a simple pattern, on which a kernel
+     * that reads the wrong element would pass. */
+    if (variant == KB_VARIANT_EXTREMES && values->can_jitter)
+        return kb_harness_derive(harness, array, array, 0,
+                                 kb_change_within(values, KB_CHANGE_PERTURB, JITTER, seed), err);
     if (variant == KB_VARIANT_EXTREMES) {
         int wanted = (tolerates_ties(workspace->task) ? KB_INJECT_TIES : 0) |
                      (gets_large_values(workspace, arg) ? KB_INJECT_LARGE : 0);

@@ -135,6 +135,32 @@ static int encode_arguments(kb_program *program, kb_harness *harness, kb_error *
     return kb_arguments_encode(&program->arguments, &source, err);
 }
 
+/* Puts the program's own compiled kernel in the place of the reference's source. On a device that
+ * cannot load it, the source stays, which was shown to give the same outputs. */
+static void prefer_compiled(kb_program *program, kb_harness *harness)
+{
+    const kb_task *task = program->kernel->task;
+    if (task->compiled.size == 0 || task->is_float64_copy || program->kernel->is_host ||
+        program->functions.count != 1 || strcmp(harness->backend->name, "cuda") != 0 ||
+        strcmp(program->kernel->source, task->reference.text) != 0)
+        return;
+    kb_function function = {.symbol = task->compiled_function};
+    kb_binary binary = {.image = {(char *)task->compiled.data, task->compiled.size},
+                        .functions = {&function, 1}};
+    kb_module *module;
+    kb_error ignored;
+    if (harness->backend->load(&module, &binary, &ignored) != KB_OK)
+        return;
+    kb_staging staging = program->staging;
+    if (kb_staging_find_symbols(&staging, harness, program->kernel, module, &ignored) != KB_OK) {
+        harness->backend->unload(module);
+        return;
+    }
+    harness->backend->unload(program->module);
+    program->module = module;
+    program->staging = staging;
+}
+
 int kb_program_load(kb_program *program, kb_harness *harness, const kb_program_source *source,
                     kb_error *err)
 {
@@ -149,7 +175,11 @@ int kb_program_load(kb_program *program, kb_harness *harness, const kb_program_s
                               source->is_answer_key, source->seed, err);
 
     int status = harness->backend->load(&program->module, source->binary, err);
-    return status == KB_OK ? read_module(program, harness, &plan_summary, err) : status;
+    if (status == KB_OK)
+        status = read_module(program, harness, &plan_summary, err);
+    if (status == KB_OK)
+        prefer_compiled(program, harness);
+    return status;
 }
 
 void kb_program_release(kb_program *program, kb_harness *harness)

@@ -12,11 +12,13 @@ enum {
     HEAD_START = 64,
 };
 
-static int flush(kb_harness *harness, size_t count, kb_error *err)
+/* A task that is timed on a warm cache needs only the delay of a flush. */
+static int flush(kb_harness *harness, const kb_task *task, size_t count, kb_error *err)
 {
     int status = KB_OK;
     for (size_t i = 0; status == KB_OK && i < count; i++)
-        status = kb_harness_flush_cache(harness, err);
+        status = task->is_timed_warm ? kb_harness_pause(harness, err)
+                                     : kb_harness_flush_cache(harness, err);
     return status;
 }
 
@@ -25,7 +27,7 @@ static int flush(kb_harness *harness, size_t count, kb_error *err)
 static int empty_cache(kb_harness *harness, const kb_program *program, kb_error *err)
 {
     size_t count = KB_MIN(1 + program->plan.launches.count / LAUNCHES_PER_FLUSH, MOST_FLUSHES);
-    return flush(harness, count, err);
+    return flush(harness, program->kernel->task, count, err);
 }
 
 /* Lets the host run ahead of the device. The inputs are poisoned meanwhile, so a kernel that starts
@@ -35,7 +37,7 @@ static int give_head_start(kb_workspace *workspace, kb_harness *harness, kb_erro
     int status = kb_workspace_poison_inputs(workspace, harness, err);
     if (status == KB_OK)
         status = harness->backend->synchronize(err);
-    return status == KB_OK ? flush(harness, HEAD_START, err) : status;
+    return status == KB_OK ? flush(harness, workspace->task, HEAD_START, err) : status;
 }
 
 /* Host code may use streams of its own, and must order them with the caller's. To check that, an

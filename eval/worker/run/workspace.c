@@ -24,7 +24,9 @@ static int fill(kb_workspace *self, kb_harness *harness, size_t arg, int variant
         return status;
     kb_array pristine = kb_array_at(self->buffers[arg], input_copy->pristine[variant]);
     kb_input_buffer input = {self->task, self->size, arg};
-    if (variant >= KB_PLAIN_VARIANTS && input_copy->values.kind == KB_FILL_DATA)
+    kb_fill_kind kind = input_copy->values.kind;
+    if ((variant >= KB_PLAIN_VARIANTS && kind == KB_FILL_DATA) ||
+        (variant > 0 && kind == KB_FILL_STORED))
         status = harness->backend->copy(pristine.address, input_copy->pristine[0], bytes, err);
     else
         status = kb_input_fill(variant == 0 ? &input_copy->values : NULL, harness, pristine, &input,

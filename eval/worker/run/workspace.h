@@ -12,6 +12,7 @@ typedef struct {
     double parameters[2];
     bool is_random;   /* Each element is drawn on its own, so they may be reordered or replaced. */
     bool is_real;     /* The values are not all whole, so they may be perturbed. */
+    bool can_jitter;  /* Stored reals, each of which may move at random. */
     bool can_distort; /* They come from data, and may be changed if their order is kept. */
     bool can_shrink;  /* They may be scaled towards zero. */
     double low;       /* Infinite for a fill without bounds. */

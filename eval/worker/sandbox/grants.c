@@ -327,6 +327,8 @@ kb_grants kb_grants_for(const kb_sandbox *sandbox)
     const cJSON *path;
     cJSON_ArrayForEach (path, sandbox->readable)
         grant(&self, cJSON_GetStringValue(path), KB_GRANT_READ);
+    cJSON_ArrayForEach (path, sandbox->data)
+        grant(&self, cJSON_GetStringValue(path), KB_GRANT_READ);
     /* A profiler or a sanitizer shares memory with its part inside the worker. */
     if (sandbox->watched)
         grant(&self, "/dev/shm", KB_GRANT_ALL);

@@ -12,6 +12,7 @@ typedef struct {
     const char *home;        /* The user's, which is never opened as a whole. */
     const char *work_folder; /* The only place where it may write. */
     const cJSON *readable;   /* A list of further paths; may be NULL. */
+    const cJSON *data;       /* The same for the files of a task's stored data. */
     bool runs;               /* The worker is a runner. A compiler needs no device. */
     bool watched;            /* A profiler or a sanitizer has started the worker. */
     bool profiled;           /* That tool is a profiler, and needs the GPU's counters. */
