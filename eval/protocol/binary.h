@@ -11,6 +11,9 @@ typedef struct {
     int32_t shared_bytes;
     int32_t spill_bytes;
     int32_t scalar_registers; /* AMD's SGPRs, beside the VGPRs above; else 0. */
+
+    /* Above 0 if the binary is several images, one after another, and a later one has it. */
+    int32_t image_offset;
 } kb_function;
 
 typedef KB_ARRAY(kb_function) kb_function_list;

@@ -12,6 +12,8 @@
 #include "spec/task/fields.h"
 #include "spec/task/headers.h"
 
+#define KERNEL_OPENING "extern \"C\" __global__ void " /* Of each kernel of the harness. */
+
 void kb_number_functions(kb_function_numbers *out, const kb_kernel *kernel,
                          const kb_plan_summary *summary)
 {
@@ -198,7 +200,24 @@ void kb_unit_of_kernel(kb_unit_text *out, const kb_kernel *kernel, const kb_conf
     add_signatures(out, summary);
 }
 
-void kb_unit_of_harness(kb_unit_text *out)
+/* The other kernels become functions that nothing calls, for which no code is made. */
+static void add_harness_file(kb_buffer *out, const char *path, const char *only_kernel)
+{
+    kb_source_editor editor = {.uncopied = kb_asset_find(path)->data};
+    for (const char *rest = editor.uncopied;
+         only_kernel && (rest = strstr(rest, KERNEL_OPENING));) {
+        kb_span opening = {rest, strlen(KERNEL_OPENING)};
+        rest += opening.size;
+        if (!kb_span_is((kb_span){rest, strcspn(rest, "(")}, only_kernel))
+            kb_source_replace(&editor, opening, "inline __device__ void ");
+    }
+    char *text = kb_source_finish(&editor);
+    kb_add_line_marker(out, path, 1);
+    kb_buffer_puts(out, text);
+    free(text);
+}
+
+void kb_unit_of_harness(kb_unit_text *out, int kernel)
 {
     static const char *const names[] = {KB_HARNESS_NAMES};
     static const char *const files[] = {
@@ -206,12 +225,12 @@ void kb_unit_of_harness(kb_unit_text *out)
         "eval/protocol/harness/checks.cuh", "eval/protocol/harness/caches.cuh"};
     add_shared_declarations(&out->text);
     add_asset(&out->text, "eval/protocol/harness/passes.h");
-    for (size_t i = 0; i < KB_COUNT(files); i++) {
-        kb_add_line_marker(&out->text, files[i], 1);
-        add_asset(&out->text, files[i]);
+    for (size_t i = 0; i < KB_COUNT(files); i++)
+        add_harness_file(&out->text, files[i], kernel == KB_WHOLE_HARNESS ? NULL : names[kernel]);
+    for (int i = 0; i < KB_HARNESS_COUNT; i++) {
+        if (kernel == KB_WHOLE_HARNESS || kernel == i)
+            KB_PUSH(out->functions, names[i]);
     }
-    for (size_t i = 0; i < KB_HARNESS_COUNT; i++)
-        KB_PUSH(out->functions, names[i]);
 }
 
 void kb_unit_text_free(kb_unit_text *unit)

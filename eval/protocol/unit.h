@@ -38,7 +38,10 @@ void kb_number_functions(kb_function_numbers *out, const kb_kernel *kernel,
 void kb_unit_of_kernel(kb_unit_text *out, const kb_kernel *kernel, const kb_config *config,
                        const kb_plan_summary *summary);
 
-void kb_unit_of_harness(kb_unit_text *out);
+/* `kernel` is a kb_harness_kernel, or this. */
+#define KB_WHOLE_HARNESS (-1)
+void kb_unit_of_harness(kb_unit_text *out, int kernel);
+
 void kb_unit_text_free(kb_unit_text *unit);
 
 #endif

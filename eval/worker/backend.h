@@ -16,7 +16,6 @@ typedef struct {
     size_t function_count;
     bool is_host; /* The functions are then extern "C" wrappers; see harness/host.cuh. */
 
-    bool is_harness; /* It has many kernels, and all else waits for it. */
     bool is_watched; /* It reports its accesses, which only the cpu device can do. */
 
     /* The #include <…> lines that open the source, which a compiler may read ahead of the text and

@@ -111,7 +111,6 @@ static int handle_compile(kb_frame *reply, const kb_frame *request, kb_error *er
         .functions = (const char *const *)functions.items,
         .function_count = functions.count,
         .is_host = kb_json_bool(request->head, "is_host"),
-        .is_harness = kb_json_bool(request->head, "is_harness"),
         .is_watched = kb_json_bool(request->head, "is_watched"),
         .includes = kb_json_string(request->head, "includes"),
         .headers = &headers,

@@ -32,7 +32,7 @@ static int open_harness(kb_harness *harness, kb_error *err)
 {
     kb_unit_text text = {0};
     kb_binary binary = {0};
-    kb_unit_of_harness(&text);
+    kb_unit_of_harness(&text, KB_WHOLE_HARNESS);
     int status = harness->backend->open(&harness->facts, 0, err);
     if (status == KB_OK)
         status = compile(&binary, &text, err);

@@ -9,10 +9,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/hash.h"
 
 #define MOST_PROGRAM_BYTES ((size_t)1 << 30)
+
+/* The other thread's compiler may hang, and its deadline must not be added to ours. */
+#define LONGEST_CLAIM_WAIT_SECONDS 5.0
 
 enum {
     SHARDS = 16,        /* Each is a folder with its share of the limit, so a trim is short. */
@@ -116,6 +120,10 @@ struct kb_cache {
     char *folder;
     size_t share_bytes;
     atomic_size_t untrimmed_bytes[SHARDS];
+
+    pthread_mutex_t mutex;
+    pthread_cond_t claim_ended;
+    KB_ARRAY(const char *) claims; /* The oldest comes first. */
 };
 
 static bool is_private(const char *folder)
@@ -132,6 +140,8 @@ kb_cache *kb_cache_open(const char *folder, size_t limit_bytes)
     kb_cache *self = KB_NEW(kb_cache);
     self->folder = kb_strdup(folder);
     self->share_bytes = limit_bytes / SHARDS;
+    pthread_mutex_init(&self->mutex, NULL);
+    pthread_cond_init(&self->claim_ended, NULL);
     /* Earlier runs may have filled a shard, so the first write to each one trims it. */
     for (size_t i = 0; i < SHARDS; i++)
         atomic_init(&self->untrimmed_bytes[i], self->share_bytes);
@@ -140,9 +150,45 @@ kb_cache *kb_cache_open(const char *folder, size_t limit_bytes)
 
 void kb_cache_close(kb_cache *cache)
 {
-    if (cache)
-        free(cache->folder);
+    if (!cache)
+        return;
+    pthread_cond_destroy(&cache->claim_ended);
+    pthread_mutex_destroy(&cache->mutex);
+    free(cache->claims.items);
+    free(cache->folder);
     free(cache);
+}
+
+static bool has_earlier_claim(const kb_cache *self, const char *key)
+{
+    const char *const *claim = self->claims.items;
+    while (*claim != key && strcmp(*claim, key) != 0)
+        claim++;
+    return *claim != key;
+}
+
+void kb_cache_claim(kb_cache *cache, const char *key, const kb_client *client)
+{
+    double deadline = kb_clock_now() + LONGEST_CLAIM_WAIT_SECONDS;
+    pthread_mutex_lock(&cache->mutex);
+    KB_PUSH(cache->claims, key);
+    while (has_earlier_claim(cache, key) && kb_clock_now() < deadline &&
+           !kb_client_has_cancelled(client))
+        kb_wait_until(&cache->claim_ended, &cache->mutex, kb_clock_now() + KB_CANCEL_CHECK_SECONDS);
+    pthread_mutex_unlock(&cache->mutex);
+}
+
+void kb_cache_end_claim(kb_cache *cache, const char *key)
+{
+    pthread_mutex_lock(&cache->mutex);
+    size_t kept = 0;
+    KB_EACH (claim, cache->claims) {
+        if (*claim != key)
+            cache->claims.items[kept++] = *claim;
+    }
+    cache->claims.count = kept;
+    pthread_cond_broadcast(&cache->claim_ended);
+    pthread_mutex_unlock(&cache->mutex);
 }
 
 static size_t shard_of(const char *key)

@@ -18,6 +18,11 @@ void kb_cache_close(kb_cache *cache);
 /* *out must be empty, and stays so unless the result is true. */
 bool kb_cache_find(kb_binary *out, const kb_cache *cache, const char *key);
 
+/* Keeps two threads from compiling the same thing at once. A claim waits a few seconds at most for
+ * the earlier claims of an equal key to end. End it with the same pointer. `cache` is not NULL. */
+void kb_cache_claim(kb_cache *cache, const char *key, const kb_client *client);
+void kb_cache_end_claim(kb_cache *cache, const char *key);
+
 /* Makes room by dropping what has gone unused for longest. */
 void kb_cache_keep(kb_cache *cache, const char *key, const kb_binary *binary);
 

@@ -56,8 +56,6 @@ cJSON *kb_compile_request(const kb_device_facts *facts, const kb_unit_text *unit
     kb_json_add_string(request, "includes", kb_buffer_text(&unit->includes));
     if (unit->kernel)
         add_build_options(request, unit->kernel);
-    else if (unit->functions.count > 0)
-        cJSON_AddTrueToObject(request, "is_harness");
     return request;
 }
 
@@ -225,11 +223,13 @@ static int find_or_compile(compilation *self, kb_error *err)
     char *key = kb_cache_key_of_unit(pool->toolchain, &pool->worker_config, self->unit, request);
     cJSON_Delete(request);
     int status = KB_OK;
+    kb_cache_claim(pool->cache, key, &self->context->client);
     if (!kb_cache_find(self->binary, pool->cache, key)) {
         status = compile_despite_machine_failures(self, err);
         if (status == KB_OK)
             kb_cache_keep(pool->cache, key, self->binary);
     }
+    kb_cache_end_claim(pool->cache, key);
     free(key);
     return status;
 }
@@ -311,10 +311,11 @@ void kb_build_release(kb_build *build)
     kb_binary_free(&build->binary);
 }
 
-int kb_compile_harness(kb_binary *out, const kb_task_context *context, kb_error *err)
+int kb_compile_harness_part(kb_binary *out, const kb_task_context *context, int kernel,
+                            kb_error *err)
 {
     kb_unit_text unit = {0};
-    kb_unit_of_harness(&unit);
+    kb_unit_of_harness(&unit, kernel);
     compilation self = {context, &(kb_build_request){.source = ""}, .unit = &unit, .binary = out};
     int status = find_or_compile(&self, err);
     if (status != KB_OK)

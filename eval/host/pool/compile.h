@@ -24,7 +24,10 @@ int32_t kb_build_count_launches(const kb_build *build, const kb_task_context *co
 /* Does nothing if the compiler is running. */
 int kb_compile_start_worker(kb_worker *compiler, const kb_task_context *context, kb_error *err);
 
+/* Any failure of these is KB_EVENDOR. `kernel` is as for kb_unit_of_harness(). */
 int kb_compile_harness(kb_binary *out, const kb_task_context *context, kb_error *err);
+int kb_compile_harness_part(kb_binary *out, const kb_task_context *context, int kernel,
+                            kb_error *err);
 
 cJSON *kb_compile_request(const kb_device_facts *facts, const kb_unit_text *unit);
 

@@ -401,7 +401,7 @@ int kb_cpu_compile(kb_binary *out, kb_buffer *log, const kb_unit *unit, kb_error
         status = build(&out->image, log, &translation, unit, err);
     for (size_t i = 0; status == KB_OK && i < unit->function_count; i++) {
         char *symbol = unit->is_host ? kb_strdup(unit->functions[i]) : kb_format(ENTRY_NAME, i);
-        KB_PUSH(out->functions, (kb_function){symbol, -1, -1, -1, 0});
+        KB_PUSH(out->functions, (kb_function){symbol, -1, -1, -1, 0, 0});
     }
     kb_translation_free(&translation);
     kb_buffer_free(&preprocessed);

@@ -137,9 +137,6 @@ static bool compile_minimal_with_pch(kb_binary *out, const kb_unit *unit)
     char *wanted = describe_includes(unit, &flags);
     bool is_ready = precompiled_for && strcmp(precompiled_for, wanted) == 0;
     kb_command_add(&flags, "--minimal");
-    /* A kernel is never split over threads, since that could change the code that is timed. */
-    if (unit->is_harness)
-        kb_command_add(&flags, "--split-compile=8");
     char *path = kb_compile_folder_path(PRECOMPILED);
     KB_PUSH(flags, kb_format("--%s-pch=%s", is_ready ? "use" : "create", path));
     free(path);

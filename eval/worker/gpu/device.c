@@ -7,6 +7,7 @@ typedef struct {
 
 struct kb_module {
     void *handle;
+    KB_ARRAY(void *) later_handles; /* Of the images after the first. */
     function *functions;
     kb_buffer image; /* HIP may read it again for as long as the module is loaded. */
 
@@ -52,10 +53,26 @@ void kb_gpu_unload(kb_module *module)
         gpu.forget_host_code();
     if (module->handle)
         gpu.calls->unload_module(module->handle);
+    KB_EACH (handle, module->later_handles)
+        gpu.calls->unload_module(*handle);
+    free(module->later_handles.items);
     kb_buffer_free(&module->image);
     free(module->host);
     free(module->functions);
     free(module);
+}
+
+/* Returns the driver's result. */
+static int find_function(function *out, kb_module *module, const kb_function *wanted)
+{
+    void *handle = module->handle;
+    if (wanted->image_offset > 0 && (size_t)wanted->image_offset < module->image.size) {
+        int result = gpu.calls->load_module(&handle, module->image.data + wanted->image_offset);
+        if (result != 0)
+            return result;
+        KB_PUSH(module->later_handles, handle);
+    }
+    return gpu.calls->find_function(&out->handle, handle, wanted->symbol);
 }
 
 static int load_device_code(kb_module *module, const kb_binary *binary, kb_error *err)
@@ -64,8 +81,7 @@ static int load_device_code(kb_module *module, const kb_binary *binary, kb_error
     kb_buffer_add(&module->image, binary->image.data, binary->image.size);
     int result = gpu.calls->load_module(&module->handle, module->image.data);
     for (size_t i = 0; result == 0 && i < binary->functions.count; i++)
-        result = gpu.calls->find_function(&module->functions[i].handle, module->handle,
-                                          binary->functions.items[i].symbol);
+        result = find_function(&module->functions[i], module, &binary->functions.items[i]);
     return gpu.check(result, "cannot load the kernel", err);
 }
 

@@ -1,6 +1,7 @@
 #include <glob.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "eval/host/pool/cache.h"
@@ -24,7 +25,7 @@ static int remove_folder(void **state)
 static void keep(kb_cache *cache, const char *key, size_t bytes)
 {
     kb_binary binary = {.ptx = kb_strdup("the listing")};
-    KB_PUSH(binary.functions, (kb_function){kb_strdup("twice"), 12, 0, -1, 0});
+    KB_PUSH(binary.functions, (kb_function){kb_strdup("twice"), 12, 0, -1, 0, 0});
     for (size_t i = 0; i < bytes; i++)
         kb_buffer_putc(&binary.image, (char)i);
     kb_cache_keep(cache, key, &binary);
@@ -118,6 +119,30 @@ static void there_is_none_without_room_or_a_folder(void **state)
     assert_false(holds(NULL, "key"));
 }
 
+static void *claim_and_look(void *cache)
+{
+    char key[] = "key";
+    kb_cache_claim(cache, key, NULL);
+    bool is_found = holds(cache, key);
+    kb_cache_end_claim(cache, key);
+    return is_found ? cache : NULL;
+}
+
+static void a_second_claim_waits_for_what_the_first_compiles(void **state)
+{
+    kb_cache *cache = kb_cache_open(*state, LIMIT_BYTES);
+    const char *key = "key";
+    kb_cache_claim(cache, key, NULL);
+    pthread_t second = kb_thread_start("second", claim_and_look, cache);
+    kb_clock_sleep(0.02);
+    keep(cache, key, 1);
+    kb_cache_end_claim(cache, key);
+    void *found;
+    pthread_join(second, &found);
+    assert_non_null(found);
+    kb_cache_close(cache);
+}
+
 #define IN_A_FOLDER(test) cmocka_unit_test_setup_teardown(test, make_folder, remove_folder)
 
 int main(void)
@@ -125,6 +150,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         IN_A_FOLDER(a_later_run_finds_all_of_a_binary),
         IN_A_FOLDER(a_damaged_entry_is_not_used),
+        IN_A_FOLDER(a_second_claim_waits_for_what_the_first_compiles),
         IN_A_FOLDER(it_stays_within_its_limit),
         IN_A_FOLDER(there_is_none_without_room_or_a_folder),
     };

@@ -1,4 +1,5 @@
 /* The samples in tests/forms, under the real NVRTC and nvcc. They need no GPU. */
+#include "eval/protocol/harness/passes.h"
 #include "eval/protocol/unit.h"
 #include "eval/worker/backend.h"
 #include "eval/worker/cuda/device_code.h"
@@ -230,6 +231,28 @@ TEST(nvcc_links_no_library_that_the_task_does_not_name)
                    "only if the task's 'libs' names it");
 }
 
+TEST(a_piece_of_the_harness_has_code_for_one_kernel_alone)
+{
+    kb_task_free(open_task("scale"));
+    kb_unit_text text = {0};
+    kb_unit_of_harness(&text, KB_HARNESS_DIFFER);
+    kb_unit unit = {
+        .text = text.text.data,
+        .arch = "sm_90a",
+        .functions = text.functions.items,
+        .function_count = text.functions.count,
+    };
+    compiled result = {0};
+    kb_error err;
+    assert_int_equal(kb_backend_cuda.compile(&result.binary, &result.log, &unit, &err), KB_OK);
+    assert_int_equal(result.binary.functions.count, 1);
+    assert_string_equal(result.binary.functions.items[0].symbol, "kb_differ");
+    assert_null(strstr(strstr(result.binary.ptx, ".entry") + 1, ".entry"));
+    assert_null(strstr(result.binary.ptx, ".func"));
+    kb_unit_text_free(&text);
+    release(&result);
+}
+
 static bool may_have_device_code(const char *text, const char *header, const char *flag)
 {
     kb_files headers = {0};
@@ -294,6 +317,7 @@ int main(void)
         cmocka_unit_test(nvcc_tells_the_entry_from_a_kernel_of_its_name),
         cmocka_unit_test(nvcc_gives_the_users_line_numbers),
         cmocka_unit_test(nvcc_links_no_library_that_the_task_does_not_name),
+        cmocka_unit_test(a_piece_of_the_harness_has_code_for_one_kernel_alone),
         cmocka_unit_test(a_unit_counts_as_plain_cpp_only_if_all_of_it_is_known),
         cmocka_unit_test(a_host_form_without_device_code_is_built_as_plain_cpp_if_it_is_that),
     };
