@@ -3,6 +3,7 @@
 
 #include "app/apply.h"
 #include "app/export.h"
+#include "app/tools/answers.h"
 #include "core/ports/message.h"
 
 typedef struct {
@@ -15,28 +16,54 @@ typedef struct {
 static void pass_to_engine(const session_commands *self, const kb_command *command);
 static void export_candidate(const session_commands *self, const kb_command *command);
 static void apply_candidate(const session_commands *self, const kb_command *command);
+static void describe_task(const session_commands *self, const kb_command *command);
+static void describe_history(const session_commands *self, const kb_command *command);
 
-/* Each `run` sees to it that the command gets exactly one answer. */
+/* Each `run` sees to it that the command gets exactly one answer. A command with a `tool` is also
+ * offered to coding agents. */
 static const struct {
     const char *name;
     void (*run)(const session_commands *self, const kb_command *command);
+    const kb_tool *tool;
 } command_table[] = {
-    [KB_COMMAND_SET_MODE] = {"pause", pass_to_engine},
-    [KB_COMMAND_STEP] = {"step", pass_to_engine},
-    [KB_COMMAND_EXTEND] = {"extend", pass_to_engine},
-    [KB_COMMAND_SUBMIT] = {"submit", pass_to_engine},
-    [KB_COMMAND_PIN] = {"pin", pass_to_engine},
-    [KB_COMMAND_BAN] = {"ban", pass_to_engine},
-    [KB_COMMAND_HINT] = {"hint", pass_to_engine},
-    [KB_COMMAND_RESTART] = {"restart", pass_to_engine},
-    [KB_COMMAND_DEVICE] = {"device", pass_to_engine},
-    [KB_COMMAND_RETIME] = {"retime", pass_to_engine},
-    [KB_COMMAND_INSPECT] = {"profile", pass_to_engine},
-    [KB_COMMAND_TUNE] = {"tune", pass_to_engine},
-    [KB_COMMAND_WIND_DOWN] = {"wind-down", pass_to_engine},
-    [KB_COMMAND_EXPORT] = {"export", export_candidate},
-    [KB_COMMAND_APPLY] = {"apply", apply_candidate},
+    [KB_COMMAND_SET_MODE] = {"pause", pass_to_engine, NULL},
+    [KB_COMMAND_STEP] = {"step", pass_to_engine, NULL},
+    [KB_COMMAND_EXTEND] = {"extend", pass_to_engine, NULL},
+    [KB_COMMAND_SUBMIT] = {"submit", pass_to_engine, &kb_tool_submit},
+    [KB_COMMAND_PIN] = {"pin", pass_to_engine, NULL},
+    [KB_COMMAND_BAN] = {"ban", pass_to_engine, NULL},
+    [KB_COMMAND_HINT] = {"hint", pass_to_engine, NULL},
+    [KB_COMMAND_RESTART] = {"restart", pass_to_engine, NULL},
+    [KB_COMMAND_DEVICE] = {"device", pass_to_engine, NULL},
+    [KB_COMMAND_RETIME] = {"retime", pass_to_engine, NULL},
+    [KB_COMMAND_INSPECT] = {"profile", pass_to_engine, &kb_tool_profile},
+    [KB_COMMAND_TUNE] = {"tune", pass_to_engine, NULL},
+    [KB_COMMAND_WIND_DOWN] = {"wind-down", pass_to_engine, NULL},
+    [KB_COMMAND_EXPORT] = {"export", export_candidate, NULL},
+    [KB_COMMAND_APPLY] = {"apply", apply_candidate, NULL},
+    [KB_COMMAND_AWAIT] = {"await", pass_to_engine, NULL},
+    [KB_COMMAND_PROBE] = {"probe", pass_to_engine, &kb_tool_probe},
+    [KB_COMMAND_TASK] = {"task", describe_task, &kb_tool_task},
+    [KB_COMMAND_HISTORY] = {"history", describe_history, &kb_tool_history},
 };
+
+const kb_tool *kb_commands_tool(size_t index)
+{
+    for (size_t i = 0; i < KB_COUNT(command_table); i++) {
+        if (command_table[i].tool && index-- == 0)
+            return command_table[i].tool;
+    }
+    return NULL;
+}
+
+const kb_tool *kb_commands_find_tool(const char *name)
+{
+    for (size_t i = 0; name && i < KB_COUNT(command_table); i++) {
+        if (strcmp(command_table[i].name, name) == 0)
+            return command_table[i].tool;
+    }
+    return NULL;
+}
 
 static void pass_to_engine(const session_commands *self, const kb_command *command)
 {
@@ -82,6 +109,23 @@ static void apply_candidate(const session_commands *self, const kb_command *comm
     free(text);
     free(outcome);
     kb_apply_result_free(&result);
+}
+
+static void describe_task(const session_commands *self, const kb_command *command)
+{
+    char *text;
+    kb_error err;
+    int status = kb_answer_task(&text, self->saved, &err);
+    kb_command_answer(command, (kb_answer){.has_failed = status != KB_OK,
+                                           .text = status == KB_OK ? text : err.message});
+    free(text);
+}
+
+static void describe_history(const session_commands *self, const kb_command *command)
+{
+    char *text = kb_answer_history(self->saved, command->candidate);
+    kb_command_answer(command, (kb_answer){.candidate = command->candidate, .text = text});
+    free(text);
 }
 
 static uint64_t send_command(kb_commands *port, const kb_command *command)

@@ -20,7 +20,7 @@ static void print_verdict(FILE *stream, const kb_saved *saved, const kb_verdict_
     char *result = verdict->status == KB_STATUS_OK
                        ? kb_format("%s  %s", kb_label_time(verdict->time_us).text, trial->config)
                        : kb_describe_rejection(saved, verdict);
-    kb_print(stream, "#%-4d %-5s %s%s%s\n", candidate->id, kb_origin_names[candidate->origin],
+    kb_print(stream, "#%-4d %-5s %s%s%s\n", candidate->id, kb_candidate_maker(candidate),
              candidate->chain != KB_NONE ? chain.text : "", result,
              verdict->copy_of != KB_NONE ? "  (a repeat)" : "");
     free(result);
@@ -128,31 +128,49 @@ static bool is_over(kb_phase phase)
     return phase == KB_PHASE_FINISHED || phase == KB_PHASE_FAILED || phase == KB_PHASE_BLOCKED;
 }
 
+/* A search that is over still answers the calls that are under way, and under --listen it waits for
+ * more. `is_held` says that the process has calls of its own to make. */
+static bool has_ended(const kb_search *search, bool is_held)
+{
+    kb_phase phase = search->saved.state->phase;
+    bool has_work = !is_over(phase) && !search->request->only_serves;
+    if (has_work || phase == KB_PHASE_FAILED || kb_search_must_hand_over(search))
+        return phase == KB_PHASE_FAILED || !has_work;
+    bool listens = phase == KB_PHASE_FINISHED && !search->request->only_serves &&
+                   kb_setting_flag(&search->settings, &kb_option_listen);
+    return !listens && !is_held && !kb_tool_server_is_busy(search->tools);
+}
+
 int kb_search_watch_headless(kb_search *search, kb_error *err)
 {
     enum {
         FEED,
         STOP,
-        LEAVE
+        LEAVE,
+        RELEASE,
     };
+    const kb_search_request *request = search->request;
     struct pollfd watched[] = {
         [FEED] = {.fd = kb_feed_descriptor(search->feed), .events = POLLIN},
         [STOP] = {.fd = kb_stop_descriptor(), .events = POLLIN},
         [LEAVE] = {.fd = kb_session_leave_descriptor(search->saved.session), .events = POLLIN},
+        [RELEASE] = {.fd = request->only_serves ? request->release_descriptor : -1,
+                     .events = POLLIN},
     };
     kb_state *state = search->saved.state;
     /* A search that has left the screen keeps waiting for replies, unless --wait says otherwise. */
-    bool waits_on =
-        search->request->show && !kb_settings_find(&search->settings, kb_option_wait.name);
+    bool waits_on = (request->show || kb_setting_flag(&search->settings, &kb_option_listen)) &&
+                    !kb_settings_find(&search->settings, kb_option_wait.name);
     double patience = waits_on ? INFINITY : kb_setting_real(&search->settings, &kb_option_wait);
     double deadline = INFINITY;
-    while (!is_over(state->phase) && !watched[STOP].revents && kb_clock_now() < deadline) {
+    while (!has_ended(search, watched[RELEASE].fd >= 0) && !watched[STOP].revents &&
+           kb_clock_now() < deadline) {
         /* The descriptor stays readable, so it is no longer watched once it has been heeded. */
         if (watched[LEAVE].revents) {
             kb_post_command(search->inbox, &(kb_command){.kind = KB_COMMAND_WIND_DOWN});
             watched[LEAVE].fd = -1;
         }
-        if (state->phase == KB_PHASE_PAUSED && watched[LEAVE].fd >= 0 &&
+        if (state->phase == KB_PHASE_PAUSED && watched[LEAVE].fd >= 0 && !request->only_serves &&
             !kb_search_must_hand_over(search))
             lift_pauses(search);
         if (state->phase == KB_PHASE_WAITING && isinf(deadline))
@@ -161,6 +179,8 @@ int kb_search_watch_headless(kb_search *search, kb_error *err)
         kb_feed_drain(search->feed, state, SIZE_MAX, on_event, search);
         if (state->phase != KB_PHASE_WAITING)
             deadline = INFINITY;
+        if (watched[RELEASE].revents)
+            watched[RELEASE].fd = -1;
     }
-    return search->request->is_dry_run ? KB_OK : report_ending(search, err);
+    return request->is_dry_run || request->only_serves ? KB_OK : report_ending(search, err);
 }

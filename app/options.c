@@ -31,6 +31,13 @@ const kb_option kb_option_session = {
     .help = "the folder to save the session in; by default, a new one under kbench-sessions/",
 };
 
+const kb_option kb_option_listen = {
+    .name = "listen",
+    .type = KB_OPTION_FLAG,
+    .help = "keep a headless search open after it has finished, for the tools of coding agents",
+    .one_off = true,
+};
+
 const kb_option kb_option_wait = {
     .name = "wait",
     .type = KB_OPTION_DURATION,

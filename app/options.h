@@ -8,6 +8,7 @@ extern const kb_option kb_option_json;
 extern const kb_option kb_option_headless;
 extern const kb_option kb_option_session;
 extern const kb_option kb_option_wait;
+extern const kb_option kb_option_listen; /* Only `run` and `resume` offer it. */
 
 /* The groups in which help lists options. Every subcommand accepts the options of all groups. */
 enum {

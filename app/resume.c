@@ -92,6 +92,8 @@ static bool show_until_released(const char *path, const kb_search *search)
 static int take_over(kb_session **out, const char *path, const kb_search *search, kb_error *err)
 {
     int status = kb_session_open(out, path, KB_SESSION_WRITE, err);
+    if (search->request->only_serves)
+        return status;
     if (status == KB_EBUSY)
         kb_print(search->request->progress,
                  "%s\nAsking it to save what is in flight and hand over.\n", err->message);
@@ -141,6 +143,13 @@ static int inherit(kb_settings *settings, const kb_option *option, const kb_sett
     return KB_OK;
 }
 
+/* A session that only serves asks no model, so it needs no approval of one. */
+static bool is_unused(const kb_search_request *request, const kb_option *option)
+{
+    return request->only_serves &&
+           (option == &kb_option_model || kb_options_include(kb_llm_options, option));
+}
+
 /* The command line overrides the session's settings, which override config.ini. */
 static int inherit_settings(kb_search *search, kb_error *err)
 {
@@ -151,7 +160,7 @@ static int inherit_settings(kb_search *search, kb_error *err)
     const kb_settings *session = &search->saved.state->settings;
     KB_EACH (setting, *session) {
         const kb_option *option = kb_option_find(&options, setting->name);
-        if (status == KB_OK && option && option->saved)
+        if (status == KB_OK && option && option->saved && !is_unused(request, option))
             status = inherit(&search->settings, option, session, request, err);
     }
     kb_model_inherit(&search->settings, request->given, session, request->configured);

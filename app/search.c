@@ -91,7 +91,9 @@ static int open_adapters(kb_search *search, kb_error *err)
 {
     const kb_search_request *request = search->request;
     kb_search_make_portable(&search->settings);
-    int status = kb_model_open(&search->model, &search->settings, search->inbox, err);
+    int status = request->only_serves
+                     ? KB_OK
+                     : kb_model_open(&search->model, &search->settings, search->inbox, err);
     decide_on_sandbox(search);
     /* A resumed session has something to show at once, so the engine opens its device later. */
     if (status != KB_OK || (request->show && !request->task))
@@ -105,6 +107,20 @@ static int open_adapters(kb_search *search, kb_error *err)
                  has_python ? ", loading PyTorch" : "", task->name);
     return kb_open_device_with_notices(&search->evaluator, task, &search->settings, search->inbox,
                                        request->progress, err);
+}
+
+/* A search goes on without its socket, which a few file systems cannot hold. */
+static int listen_for_tools(kb_search *search, kb_error *err)
+{
+    const kb_search_request *request = search->request;
+    if (request->is_dry_run ||
+        kb_tool_server_open(&search->tools, kb_session_path(search->saved.session), err) == KB_OK)
+        return KB_OK;
+    if (request->only_serves || (search->model && search->model->is_agent))
+        return KB_EIO;
+    kb_print(request->progress, "kbench-tui: warning: no agent can call this search: %s\n",
+             err->message);
+    return KB_OK;
 }
 
 /* The session is created last, so that a bad task, model or device leaves no folder behind. */
@@ -123,13 +139,15 @@ static int open_new(kb_search *search, kb_error *err)
     kb_session *session;
     status = kb_session_open(&session, path, KB_SESSION_CREATE, err);
     free(path);
-    if (status == KB_OK)
-        kb_search_attach(search, session);
-    return status;
+    if (status != KB_OK)
+        return status;
+    kb_search_attach(search, session);
+    return listen_for_tools(search, err);
 }
 
 static void discard_session(kb_search *search)
 {
+    kb_tool_server_stop(search->tools);
     kb_session_discard(search->saved.session);
     search->saved.session = NULL;
 }
@@ -145,6 +163,9 @@ static int open_resumed(kb_search *search, kb_error *err)
         status = kb_search_reopen(search, err);
     if (status == KB_OK && !request->approves_flags)
         status = kb_trust_check_build(search->saved.task, err);
+    /* The socket opens before the device does, so that a caller meanwhile knows to wait. */
+    if (status == KB_OK)
+        status = listen_for_tools(search, err);
     if (status == KB_OK)
         status = open_adapters(search, err);
     if (status != KB_OK && request->from != KB_NONE)
@@ -190,7 +211,7 @@ static int start_engine(kb_search *search, kb_error *err)
 {
     const kb_search_request *request = search->request;
     const kb_settings *settings = &search->settings;
-    kb_settings saved = settings_to_save(search);
+    kb_settings saved = request->only_serves ? (kb_settings){0} : settings_to_save(search);
     if (!request->is_dry_run)
         kb_trust_grant_build(search->saved.task);
     if (!request->is_dry_run && request->task)
@@ -207,7 +228,10 @@ static int start_engine(kb_search *search, kb_error *err)
         .evaluator = search->evaluator,
         .open_evaluator = kb_open_device,
         .forked_at = request->from,
+        .only_serves = request->only_serves,
     };
+    if (search->model)
+        search->model->session = kb_session_path(search->saved.session);
     search->model = NULL;
     search->evaluator = NULL;
     int status = kb_engine_start(search->engine, &setup, err);
@@ -270,8 +294,11 @@ int kb_search_run(kb_search *out, const kb_search_request *request, kb_error *er
     if (status != KB_OK)
         return status;
     status = start_engine(out, err);
-    if (status == KB_OK)
+    if (status == KB_OK) {
+        kb_tool_server_start(out->tools, &out->saved, out->feed, out->inbox);
         status = watch(out, err);
+    }
+    kb_tool_server_stop(out->tools);
     int finished = finish_engine(out, err);
     return finished == KB_OK ? status : finished;
 }
@@ -286,6 +313,7 @@ void kb_search_release(kb_search *search)
     if (search->evaluator)
         search->evaluator->close(search->evaluator);
     kb_commands_free(search->commands);
+    kb_tool_server_free(search->tools);
     kb_saved_close(&search->saved);
     kb_feed_free(search->feed);
     kb_queue_free(search->inbox, kb_message_free);

@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "app/commands.h"
+#include "app/tools/server.h"
 #include "core/engine/engine.h"
 
 /* What a screen needs in order to show a session. All of it is borrowed. */
@@ -30,6 +31,12 @@ typedef struct {
     /* A dry run's model writes no kernel. It approves nothing, and prints only notices. */
     bool is_dry_run;
 
+    /* The session is opened only to answer tools, and its search stays as it stands. It is not
+     * taken from a process that holds it. It closes once the descriptor is readable and no call is
+     * under way. */
+    bool only_serves;
+    int release_descriptor;
+
     FILE *progress; /* Gets the progress lines and notices. May be NULL. */
 
     /* Shows the session until the screen closes. It gives false if the search should go on without
@@ -49,6 +56,7 @@ typedef struct {
     kb_feed *feed;
     kb_saved saved;
     kb_commands *commands;
+    kb_tool_server *tools; /* NULL if the session has no socket. */
     kb_engine *engine;
     kb_model *model; /* The engine takes these two when it starts. */
     kb_evaluator *evaluator;

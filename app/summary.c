@@ -324,6 +324,7 @@ static cJSON *describe_candidate(const kb_saved *saved, kb_id id, const kb_commi
     kb_json_add_id(object, "chain", candidate->chain);
     kb_json_add_id(object, "step", candidate->step);
     kb_json_add_string(object, "origin", kb_origin_names[candidate->origin]);
+    kb_json_add_string(object, "author", candidate->author);
     cJSON_AddBoolToObject(object, "pinned", candidate->pinned);
     cJSON_AddBoolToObject(object, "banned", candidate->banned);
     cJSON_AddItemToObject(object, "config", kb_config_to_json(kb_state_config(state, id)));

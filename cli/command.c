@@ -20,6 +20,12 @@ extern const kb_subcommand kb_subcommand_replay;
 extern const kb_subcommand kb_subcommand_start;
 extern const kb_subcommand kb_subcommand_apply;
 extern const kb_subcommand kb_subcommand_export;
+extern const kb_subcommand kb_subcommand_task;
+extern const kb_subcommand kb_subcommand_history;
+extern const kb_subcommand kb_subcommand_submit;
+extern const kb_subcommand kb_subcommand_profile;
+extern const kb_subcommand kb_subcommand_probe;
+extern const kb_subcommand kb_subcommand_mcp;
 extern const kb_subcommand kb_subcommand_simulate;
 extern const kb_subcommand kb_subcommand_tasks;
 extern const kb_subcommand kb_subcommand_devices;
@@ -38,6 +44,12 @@ const kb_subcommand *const kb_subcommands[] = {
     &kb_subcommand_start,
     &kb_subcommand_apply,
     &kb_subcommand_export,
+    &kb_subcommand_task,
+    &kb_subcommand_history,
+    &kb_subcommand_submit,
+    &kb_subcommand_profile,
+    &kb_subcommand_probe,
+    &kb_subcommand_mcp,
     &kb_subcommand_simulate,
     &kb_subcommand_tasks,
     &kb_subcommand_devices,

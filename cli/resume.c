@@ -41,7 +41,8 @@ const kb_subcommand kb_subcommand_resume = {
     .about = "go on with a saved session, or bring a running one back to the screen",
     .example = "resume kbench-sessions/rmsnorm-20260101-120000 --budget 100",
     .groups = KB_GROUPS_OF_A_SEARCH,
-    .options = (const kb_option *const[]){&option_from, &option_approve_flags, NULL},
+    .options =
+        (const kb_option *const[]){&option_from, &option_approve_flags, &kb_option_listen, NULL},
     .main_options =
         (const kb_option *const[]){&kb_option_budget, &kb_option_time, &kb_option_model,
                                    &kb_option_device, &option_from, &kb_option_headless, NULL},

@@ -144,8 +144,8 @@ const kb_subcommand kb_subcommand_run = {
     .about = "search for a faster kernel; TASK is a bundled task, a folder or an .ini file",
     .example = "run rmsnorm --model openai:NAME --budget 64",
     .groups = KB_GROUPS_OF_A_SEARCH,
-    .options =
-        (const kb_option *const[]){&option_runs, &option_dry_run, &kb_option_untrusted, NULL},
+    .options = (const kb_option *const[]){&option_runs, &option_dry_run, &kb_option_untrusted,
+                                          &kb_option_listen, NULL},
     .main_options = (const kb_option *const[]){&kb_option_model, &kb_option_budget, &kb_option_time,
                                                &kb_option_device, &kb_option_session,
                                                &kb_option_headless, NULL},

@@ -170,6 +170,17 @@ const kb_option kb_option_max_cost = {
     .saved = true,
 };
 
+const kb_option kb_option_agent_submissions = {
+    .name = "agent-submissions",
+    .type = KB_OPTION_INTEGER,
+    .placeholder = "N",
+    .fallback = "12",
+    .help = "the most kernels that each agent of an agent: model may submit",
+    .least = 1,
+    .most = 10000,
+    .saved = true,
+};
+
 const kb_option *const kb_core_options[] = {
     &kb_option_device,      &kb_option_model,       &kb_option_preset,
     &kb_option_strategy,    &kb_option_chains,      &kb_option_samples,

@@ -23,6 +23,7 @@ extern const kb_option *const kb_core_options[]; /* All of the above; ended by N
 
 /* The engine enforces this option, and --help lists it with those of the model. */
 extern const kb_option kb_option_max_cost;
+extern const kb_option kb_option_agent_submissions;
 
 /* The options of the strategies chains, islands and agents. Each strategy lists its own. */
 extern const kb_option kb_option_inspirations;

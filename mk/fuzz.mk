@@ -11,7 +11,7 @@ FUZZ := build/fuzz
 FUZZ_NAMES := $(notdir $(wildcard tests/fuzz/seeds/*))
 FUZZ_SOURCES := $(call find,base spec project app/simulate llm/replies,-name '*.c' ! -path '*/inject/*') \
                 $(wildcard core/tune/*.c) \
-                llm/template.c llm/services/sse.c eval/protocol/protocol.c
+                llm/template.c llm/services/sse.c app/tools/mcp_messages.c eval/protocol/protocol.c
 FUZZ_SANITIZER := -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 CI_TARGETS += fuzz
 

@@ -56,12 +56,23 @@ static void extend(kb_engine *engine, int32_t amount)
 
 static kb_id submit(kb_engine *engine, const kb_command *command)
 {
+    if (*command->author.text)
+        return kb_submissions_add(engine, command);
     kb_candidate_event candidate = {
         .origin = KB_ORIGIN_USER,
         .chain = kb_state_candidate(engine->state, command->candidate)->chain,
         .parent = command->candidate != KB_NONE ? command->candidate : KB_START,
     };
     return kb_trials_add_candidate(engine, candidate, command->text, NULL);
+}
+
+static void hint(kb_engine *engine, const kb_command *command)
+{
+    if (command->chain == KB_NONE)
+        kb_search_note(engine, KB_NONE, KB_TOPIC_HINT, NULL, command->text);
+    else
+        kb_search_note(engine, KB_NONE, KB_TOPIC_DIRECTION,
+                       kb_label_format("%d", command->chain).text, command->text);
 }
 
 static void mark(kb_engine *engine, const kb_command *command, kb_mark which)
@@ -85,6 +96,8 @@ static const char *why_refused(const kb_engine *engine, const kb_command *comman
 
     const kb_candidate *candidate = kb_state_candidate(state, command->candidate);
     switch (command->kind) {
+    case KB_COMMAND_SUBMIT:
+        return kb_submissions_why_refused(engine, command);
     case KB_COMMAND_PIN:
         if (!command->is_set)
             return candidate->pinned ? NULL : "it is not pinned";
@@ -102,6 +115,7 @@ static const char *why_refused(const kb_engine *engine, const kb_command *comman
         return NULL;
     case KB_COMMAND_RETIME:
     case KB_COMMAND_INSPECT:
+    case KB_COMMAND_AWAIT:
         return candidate->source != 0 ? NULL : "it has no source";
     default:
         return NULL;
@@ -134,7 +148,7 @@ static pending_command carry_out(kb_engine *engine, const kb_command *command)
         mark(engine, command, KB_MARK_BAN);
         break;
     case KB_COMMAND_HINT:
-        kb_search_note(engine, KB_NONE, KB_TOPIC_HINT, NULL, command->text);
+        hint(engine, command);
         break;
     case KB_COMMAND_RESTART:
         kb_search_restart(engine, command->candidate);
@@ -155,8 +169,14 @@ static pending_command carry_out(kb_engine *engine, const kb_command *command)
     case KB_COMMAND_WIND_DOWN:
         engine->winding_down = true;
         break;
-    case KB_COMMAND_EXPORT: /* app/commands.c does these two itself. */
+    case KB_COMMAND_AWAIT:
+        kb_search_measure(engine, command->candidate);
+        break;
+    case KB_COMMAND_PROBE:  /* probes.c answers this one. */
+    case KB_COMMAND_EXPORT: /* app/commands.c does the rest itself. */
     case KB_COMMAND_APPLY:
+    case KB_COMMAND_TASK:
+    case KB_COMMAND_HISTORY:
         break;
     }
     return pending;
@@ -172,11 +192,18 @@ void kb_commands_refuse(const kb_command *command, const char *reason)
 void kb_commands_run(kb_engine *engine, const kb_command *command)
 {
     const char *reason = why_refused(engine, command);
-    if (!reason) {
+    /* No person may be there to go on after the device has failed, so an agent's call tries it
+     * again. */
+    if (*command->author.text && engine->devices.is_down)
+        kb_engine_lift_block(engine);
+    if (!reason && command->kind == KB_COMMAND_PROBE) {
+        kb_probes_add(engine, command);
+    } else if (!reason) {
         pending_command pending = carry_out(engine, command);
         KB_PUSH(engine->pending_commands, pending);
     } else {
-        kb_search_log(engine, KB_LOG_WARNING, "#%d: %s", command->candidate, reason);
+        if (!*command->author.text)
+            kb_search_log(engine, KB_LOG_WARNING, "#%d: %s", command->candidate, reason);
         kb_commands_refuse(command, reason);
     }
 }
@@ -194,7 +221,9 @@ static bool is_done(const kb_engine *engine, const pending_command *pending)
     const kb_candidate *candidate = kb_state_candidate(engine->state, pending->candidate);
     switch (pending->command.kind) {
     case KB_COMMAND_SUBMIT:
-        return candidate->status != KB_STATUS_PENDING;
+        return candidate->status != KB_STATUS_PENDING || candidate->author;
+    case KB_COMMAND_AWAIT:
+        return kb_submissions_is_settled(engine, candidate->id);
     case KB_COMMAND_TUNE:
         return !candidate->is_tuning;
     case KB_COMMAND_DEVICE:
@@ -230,10 +259,13 @@ void kb_commands_fail_opening(kb_engine *engine, const char *failure)
 void kb_commands_answer(kb_engine *engine, const char *why_unfinished)
 {
     for (size_t i = 0; i < engine->pending_commands.count;) {
-        if (is_done(engine, &engine->pending_commands.items[i]))
+        const pending_command *pending = &engine->pending_commands.items[i];
+        if (is_done(engine, pending))
             answer(engine, i, NULL);
         else if (why_unfinished)
             answer(engine, i, why_unfinished);
+        else if (*pending->command.author.text && engine->devices.is_down)
+            answer(engine, i, engine->block);
         else
             i++;
     }

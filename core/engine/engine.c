@@ -38,7 +38,7 @@ void kb_engine_fail(kb_engine *engine, const kb_error *cause)
 static bool is_interrupted(const kb_engine *engine)
 {
     return engine->failure.code != KB_OK || engine->block || engine->stall ||
-           kb_trials_stall(engine) || engine->winding_down;
+           kb_trials_stall(engine) || engine->winding_down || engine->only_serves;
 }
 
 /* Timing the start again corrects the result, so it may also run once the time is up. */
@@ -346,7 +346,8 @@ static void handle(kb_engine *engine, const kb_message *message)
     case KB_MESSAGE_ACTIVITY:
     case KB_MESSAGE_RESULT:
     case KB_MESSAGE_DEVICE_FAILED:
-        kb_trials_handle(engine, message);
+        if (!kb_probes_handle(engine, message))
+            kb_trials_handle(engine, message);
         break;
     case KB_MESSAGE_DEVICE_QUEUED:
     case KB_MESSAGE_DEVICE_MOVED:
@@ -385,17 +386,20 @@ static void advance(kb_engine *engine)
      * whose kernels are all duplicates is resolved as soon as it opens. */
     for (int64_t seen = -1; seen != engine->state->seq && engine->failure.code == KB_OK;) {
         seen = engine->state->seq;
-        if (start_is_known(engine)) {
+        if (start_is_known(engine) && !engine->only_serves) {
             reissue_unfinished(engine);
+            kb_submissions_choose(engine);
             engine->strategy->advance(engine->strategy_data);
-            kb_tuning_advance(engine);
         }
+        if (start_is_known(engine))
+            kb_tuning_advance(engine);
         kb_confirmation_advance(engine);
         kb_model_requests_dispatch(engine);
         kb_trials_dispatch(engine);
     }
     if (start_is_known(engine) && may_retime_start(engine))
         kb_confirmation_retime_start(engine);
+    kb_probes_dispatch(engine);
     update_phase(engine);
     kb_journal_flush(engine->journal);
     kb_commands_answer(engine, engine->failure.code != KB_OK ? engine->failure.message : NULL);
@@ -440,6 +444,7 @@ static void *run_engine_thread(void *payload)
     close_adapters(engine);
     keep_late_arrivals(engine);
     kb_commands_answer(engine, ENDED_FIRST);
+    kb_probes_fail(engine, ENDED_FIRST);
     return NULL;
 }
 
@@ -495,6 +500,7 @@ static void start_fork(kb_engine *engine, kb_id candidate)
 int kb_engine_start(kb_engine *engine, const kb_engine_setup *setup, kb_error *err)
 {
     engine->task = setup->task;
+    engine->only_serves = setup->only_serves;
     engine->requests.model = setup->model;
     engine->devices.open = setup->open_evaluator;
     engine->devices.opened = setup->evaluator;
@@ -542,6 +548,8 @@ int kb_engine_finish(kb_engine *engine, kb_error *err)
     kb_settings_free(&engine->settings);
     kb_state_free(engine->state);
     free(engine->pending_commands.items);
+    free(engine->ended_agents.items);
+    free(engine->probes.items);
     free(engine->block);
     free(engine->stall);
     free(engine);

@@ -27,7 +27,8 @@ typedef struct {
     kb_model *model;             /* Taken. NULL for none. */
     kb_evaluator *evaluator;     /* Taken. If NULL, the engine opens the one in the settings. */
     kb_evaluator_open open_evaluator;
-    kb_id forked_at; /* In a new copy of a session, the candidate that every chain goes on from. */
+    kb_id forked_at;  /* In a new copy of a session, the candidate that every chain goes on from. */
+    bool only_serves; /* It carries out commands, and leaves the search itself as it stands. */
 } kb_engine_setup;
 
 /* The budget that the given options ask for, counting what the state has already spent. The state

@@ -14,8 +14,9 @@ typedef struct {
     uint64_t ticket;
     kb_id step;
     int32_t sample;
-    bool parked;      /* Its prompt waits for someone to answer it. */
-    double most_cost; /* In dollars; NaN until it is first needed. */
+    bool parked;         /* Its prompt waits for someone to answer it. */
+    double most_cost;    /* In dollars; NaN until it is first needed. */
+    int32_t submissions; /* How many kernels its agent has submitted. */
 } kb_pending_request;
 
 /* The replies that have held no kernel since the last one that did. */
@@ -46,6 +47,7 @@ void kb_model_requests_requeue_unfinished(kb_engine *engine);
 void kb_model_requests_dispatch(kb_engine *engine);
 void kb_model_requests_handle(kb_engine *engine, const kb_message *message);
 bool kb_model_requests_is_busy(const kb_engine *engine); /* Parked requests do not count. */
+kb_pending_request *kb_model_requests_find(const kb_engine *engine, kb_id step, int32_t sample);
 void kb_model_requests_free(kb_model_requests *requests);
 
 /* trials.c */
@@ -176,6 +178,30 @@ void kb_devices_switch(kb_engine *engine, const char *spec); /* Gives up one tha
 void kb_devices_handle(kb_engine *engine, const kb_message *message);
 void kb_devices_close(kb_engine *engine);
 
+/* submissions.c */
+
+/* The samples whose agents have ended, and whose results are still to be chosen. */
+typedef KB_ARRAY(kb_pending_request) kb_ended_agents;
+
+const char *kb_submissions_why_refused(const kb_engine *engine, const kb_command *command);
+kb_id kb_submissions_add(kb_engine *engine, const kb_command *command);
+
+/* Whether the candidate has its verdict, is not being tuned, and waits for no confirmation. */
+bool kb_submissions_is_settled(const kb_engine *engine, kb_id candidate);
+
+/* Gives each ended agent's sample the best of its submissions, once they are all ranked. */
+void kb_submissions_choose(kb_engine *engine);
+
+/* probes.c */
+
+typedef KB_ARRAY(struct kb_probe) kb_probes;
+
+void kb_probes_add(kb_engine *engine, const kb_command *command);
+void kb_probes_dispatch(kb_engine *engine);
+bool kb_probes_handle(kb_engine *engine,
+                      const kb_message *message); /* False if it is not theirs. */
+void kb_probes_fail(kb_engine *engine, const char *reason);
+
 /* commands.c */
 
 typedef KB_ARRAY(struct kb_pending_command) kb_pending_commands;
@@ -219,6 +245,8 @@ struct kb_engine {
     kb_devices devices;
     kb_resume_order resume_order;
     kb_pending_commands pending_commands;
+    kb_ended_agents ended_agents;
+    kb_probes probes;
     uint64_t last_ticket;
 
     /* What holds the search back, besides the user's pause. */
@@ -228,6 +256,7 @@ struct kb_engine {
     double deadline;
     bool out_of_time;
     bool winding_down;
+    bool only_serves;
 
     /* A single step that is taken while the search is paused. */
     bool stepping;

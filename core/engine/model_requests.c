@@ -91,14 +91,44 @@ static void enqueue(kb_engine *engine, kb_id step, int32_t sample)
     record_activity(engine, &asked, KB_ACTIVITY_QUEUED, NULL);
 }
 
+/* An agent gets one parent. That is the first, unless some are pinned, which then take turns. */
+static kb_ids choose_parents(const kb_engine *engine, const kb_step_request *wanted)
+{
+    if (!engine->requests.model->is_agent || wanted->kind == KB_STEP_CONSULT)
+        return wanted->parents;
+    kb_ids pinned = {0};
+    for (int32_t i = 0; i < wanted->parents.count; i++) {
+        if (kb_state_candidate(engine->state, wanted->parents.items[i])->pinned)
+            kb_ids_add(&pinned, wanted->parents.items[i]);
+    }
+    if (pinned.count == 0)
+        return (kb_ids){1, {wanted->parents.items[0]}};
+    return (kb_ids){1, {pinned.items[KB_LAST_ID(engine->state->steps) % pinned.count]}};
+}
+
+/* Takes the strategy's facts, and gives them back with the engine's own. */
+static cJSON *complete_facts(const kb_engine *engine, const kb_step_request *wanted)
+{
+    cJSON *facts = wanted->facts ? wanted->facts : cJSON_CreateObject();
+    char *direction =
+        kb_texts_get(engine->texts, kb_state_chain(engine->state, wanted->chain)->direction);
+    kb_json_add_string(facts, "direction", direction);
+    free(direction);
+    cJSON_AddBoolToObject(facts, "wants_kernel", wanted->kind != KB_STEP_CONSULT);
+    kb_json_add_integer(facts, "most_submissions",
+                        kb_setting_integer(&engine->settings, &kb_option_agent_submissions));
+    return facts;
+}
+
 kb_id kb_search_ask(kb_engine *engine, const kb_step_request *wanted)
 {
     kb_model *model = engine->requests.model;
+    cJSON *facts = complete_facts(engine, wanted);
     kb_prompt_request request = {
         .role = wanted->role,
-        .parents = wanted->parents,
+        .parents = choose_parents(engine, wanted),
         .failed = wanted->failed,
-        .facts = wanted->facts,
+        .facts = facts,
         .state = engine->state,
         .task = engine->task,
         .texts = engine->texts,
@@ -109,7 +139,7 @@ kb_id kb_search_ask(kb_engine *engine, const kb_step_request *wanted)
     char *prompt = NULL;
     kb_error err;
     int status = model->compose(&prompt, model, &request, &err);
-    cJSON_Delete(wanted->facts);
+    cJSON_Delete(facts);
     if (status != KB_OK) {
         kb_engine_block(engine, err.message);
         return KB_NONE;
@@ -120,7 +150,7 @@ kb_id kb_search_ask(kb_engine *engine, const kb_step_request *wanted)
         .kind = wanted->kind,
         .role = wanted->role,
         .samples = wanted->samples,
-        .parents = wanted->parents,
+        .parents = request.parents,
         .prompt = kb_engine_keep_text(engine, prompt),
     };
     free(prompt);
@@ -153,7 +183,9 @@ static int read_reply(kb_engine *engine, kb_id step_id, int32_t sample, const ch
     char *base = kb_texts_kernel(engine->texts, engine->state, candidate.parent);
     char *source = NULL;
     int status = model->read(&source, model, reply, step->samples[sample].truncated, base, err);
-    if (status != KB_OK && refusal)
+    if (status != KB_OK && model->is_agent)
+        kb_error_set(err, status, "the agent submitted no kernel, and left its file as it was");
+    else if (status != KB_OK && refusal)
         kb_error_set(err, status, "the request was refused (%.*s)",
                      KB_SPAN_ARGS(kb_span_trim(kb_span_of(refusal))));
     if (status == KB_OK)
@@ -177,6 +209,8 @@ void kb_model_requests_requeue_unfinished(kb_engine *engine)
             kb_error recorded;
             if (!step->samples[i].answered)
                 enqueue(engine, id, i);
+            else if (step->samples[i].candidate == KB_NONE && step->samples[i].last_submission)
+                KB_PUSH(engine->ended_agents, (kb_pending_request){.step = id, .sample = i});
             else if (may_read && step->samples[i].candidate == KB_NONE)
                 read_reply(engine, id, i, NULL, &recorded);
         }
@@ -187,11 +221,18 @@ static kb_request make_request(const kb_engine *engine, const kb_pending_request
 {
     const kb_state *state = engine->state;
     const kb_step *step = kb_state_step(state, asked->step);
+    const kb_model *model = engine->requests.model;
+    bool has_parent = model->is_agent && awaits_kernel(engine, asked->step);
     return (kb_request){
         .ticket = asked->ticket,
         .name = kb_state_request_name(state, asked->step, asked->sample),
         .role = step->role,
         .prompt = kb_texts_expand(engine->texts, step->prompt),
+        .parent = has_parent ? kb_texts_kernel(engine->texts, state, step->parents.items[0]) : NULL,
+        .is_python = engine->task->start.is_python,
+        .number = (asked->step - 1) % KB_MAX_SAMPLES * step->sample_count + asked->sample,
+        .has_direction = step->direction != 0,
+        .session = model->session,
     };
 }
 
@@ -199,11 +240,13 @@ static void free_request(kb_request *request)
 {
     free((char *)request->name);
     free((char *)request->prompt);
+    free((char *)request->parent);
 }
 
 static void send_request(kb_engine *engine, kb_pending_request asked)
 {
     asked.ticket = ++engine->last_ticket;
+    asked.submissions = 0;
     KB_PUSH(engine->requests.sent, asked);
     kb_request request = make_request(engine, &asked);
     engine->requests.model->ask(engine->requests.model, &request);
@@ -243,10 +286,11 @@ static bool reserve_cost(kb_engine *engine, kb_pending_request *asked, double *d
         *dollars -= asked->most_cost;
         return true;
     }
+    const char *limit = engine->requests.model->is_agent ? "--agent-cost" : "--max-tokens";
     if (!engine->requests.why_too_costly)
         engine->requests.why_too_costly =
-            kb_format("--max-cost leaves $%.4f, and a request can cost $%.4f at this --max-tokens",
-                      fmax(*dollars, 0), asked->most_cost);
+            kb_format("--max-cost leaves $%.4f, and a request can cost $%.4f at this %s",
+                      fmax(*dollars, 0), asked->most_cost, limit);
     return false;
 }
 
@@ -319,7 +363,15 @@ static void take_kernel(kb_engine *engine, const kb_pending_request *asked, cons
 {
     kb_unusable_replies *unusable = &engine->requests.unusable;
     kb_error err;
-    int status = read_reply(engine, asked->step, asked->sample, reply->refusal, &err);
+    int status = KB_OK;
+    if (kb_state_step(engine->state, asked->step)->samples[asked->sample].last_submission) {
+        KB_PUSH(engine->ended_agents, *asked);
+    } else {
+        status = read_reply(engine, asked->step, asked->sample, reply->refusal, &err);
+        if (engine->requests.model->is_agent)
+            kb_search_note(engine, KB_LAST_ID(engine->state->candidates), KB_TOPIC_AUTHOR,
+                           reply->model, NULL);
+    }
     count_reply(unusable, asked->ticket, reply, status == KB_OK ? NULL : err.message);
     /* With the budget spent there is nothing to pause, but the user still needs the remedy. */
     if (unusable->remedy && engine->state->made >= engine->state->budget)
@@ -370,6 +422,15 @@ void kb_model_requests_handle(kb_engine *engine, const kb_message *message)
             kb_engine_block(engine, message->text);
         enqueue(engine, asked.step, asked.sample);
     }
+}
+
+kb_pending_request *kb_model_requests_find(const kb_engine *engine, kb_id step, int32_t sample)
+{
+    KB_EACH (asked, engine->requests.sent) {
+        if (asked->step == step && asked->sample == sample)
+            return asked;
+    }
+    return NULL;
 }
 
 bool kb_model_requests_is_busy(const kb_engine *engine)

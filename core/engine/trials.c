@@ -41,9 +41,11 @@ static void record_verdict(kb_engine *engine, const kb_verdict_event *verdict)
     const kb_candidate *candidate = kb_state_candidate_of(state, verdict->trial);
     if (candidate->origin == KB_ORIGIN_START)
         check_start(engine);
-    else if (candidate->step != KB_NONE)
+    else
         kb_tuning_consider(engine, verdict->trial);
-    else if (!candidate->joined && kb_candidate_is_usable(candidate))
+    bool is_from_outside = candidate->origin != KB_ORIGIN_START && candidate->step == KB_NONE &&
+                           candidate->submitted_in == KB_NONE;
+    if (is_from_outside && !candidate->joined && kb_candidate_is_usable(candidate))
         add_to_chains(engine, candidate->id);
 }
 
@@ -312,6 +314,7 @@ static void send(kb_engine *engine, kb_queued_job *job)
         .rival_config = kb_state_trial(state, job->rival)->config,
         .rival_us = kb_state_verdict(state, job->rival, state->device)->time_us,
         .best_us = job->urgent ? NAN : kb_confirmation_time_to_beat(engine),
+        .is_from_agent = candidate->descends_from_agent,
     };
     KB_PUSH(engine->trials.sent, job);
     /* A source that cannot be read is not the kernel's fault, so it blocks the search and gets no

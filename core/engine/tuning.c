@@ -429,8 +429,10 @@ void kb_tuning_consider(kb_engine *engine, kb_id trial)
     if (!is_fresh_rewrite || !*row->config || !kb_candidate_is_usable(candidate) ||
         kb_state_verdict(state, trial, state->device)->copy_of != KB_NONE)
         return;
+    /* An agent waits for the tuning of what it has submitted. */
+    const char *kind = candidate->step == KB_NONE ? REQUESTED : NULL;
     if (kb_tuning_is_on(&engine->settings) && is_promising(engine, candidate))
-        kb_search_note(engine, candidate->id, KB_TOPIC_TUNING, NULL, NULL);
+        kb_search_note(engine, candidate->id, KB_TOPIC_TUNING, kind, NULL);
 }
 
 /* Speed-ups are against the start as it was given, so a copy is tuned in its place. */

@@ -15,7 +15,7 @@ typedef enum {
     KB_COMMAND_SUBMIT,    /* `text` is a source, and `candidate` its parent or KB_NONE. */
     KB_COMMAND_PIN,       /* Pins `candidate` if `is_set`, and else takes the pin away. */
     KB_COMMAND_BAN,       /* Bans `candidate` if `is_set`, and else lifts the ban. */
-    KB_COMMAND_HINT,      /* `text` goes into later prompts; "" for none. */
+    KB_COMMAND_HINT,      /* `text` goes into later prompts, or into `chain`'s next one. */
     KB_COMMAND_RESTART,   /* Every chain starts again from `candidate`. */
     KB_COMMAND_DEVICE,    /* Moves to the device that `text` names. */
     KB_COMMAND_RETIME,    /* Times `candidate` again, in alternation with the best. */
@@ -24,6 +24,10 @@ typedef enum {
     KB_COMMAND_WIND_DOWN, /* Sends nothing more, and finishes once what is in flight is back. */
     KB_COMMAND_EXPORT,    /* Writes `candidate` to the file `text`, replacing it if `is_set`. */
     KB_COMMAND_APPLY,     /* Puts `candidate` into the user's files, or undoes that if `is_set`. */
+    KB_COMMAND_AWAIT,     /* Waits until `candidate` is evaluated, tuned and confirmed. */
+    KB_COMMAND_PROBE,     /* Runs the program `text` on the device, and answers with its output. */
+    KB_COMMAND_TASK,      /* Answers with what an agent needs to know of the task. */
+    KB_COMMAND_HISTORY,   /* Answers with the lineage, or with all about `candidate`. */
 } kb_command_kind;
 
 /* The answers that wait for one sender. Any thread may add to them, and one takes them. */
@@ -37,6 +41,12 @@ typedef struct {
     bool is_set;
     int32_t amount;
     const char *text;
+
+    /* A coding agent's submission has an author. It is answered as soon as it is a candidate. If
+     * the search itself started that agent, it did so for this sample of this step. */
+    kb_label author;
+    kb_id step;
+    int32_t sample;
 
     /* The port sets these two. A command without `answers` gets no answer. */
     uint64_t ticket;
@@ -76,7 +86,7 @@ struct kb_commands {
     /* Copies the command and returns its ticket, which is never 0. */
     uint64_t (*send)(kb_commands *self, const kb_command *command);
     kb_answers *answers;
-    bool is_live; /* Whether a search runs. Without one, only export and apply work. */
+    bool is_live; /* Whether a search runs. Without one, none of the engine's commands work. */
 };
 
 #endif

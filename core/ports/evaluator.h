@@ -15,6 +15,7 @@ typedef enum {
     KB_JOB_CONFIRM,  /* A confirmation: a fresh process, fresh inputs, and pairs with any rival. */
     KB_JOB_INSPECT,  /* A confirmation that also gives the assembly and a profile, as details. */
     KB_JOB_COMPILE,  /* Runs nothing. It gives the resources and the assembly, and no time. */
+    KB_JOB_PROBE,    /* The source is a whole program. Its output is the report's message. */
 } kb_job_kind;
 
 typedef struct {
@@ -28,6 +29,11 @@ typedef struct {
     const char *rival_config;
     double rival_us; /* The rival's time so far. NaN or 0 if it has none. */
     double best_us;  /* A clear loser to this needs no fine timing. NaN if there is none. */
+
+    /* A coding agent had a hand in the source. It then runs only in the sandbox, and since the
+     * agent may have read the task, a confirmation also checks it at sizes that are drawn afresh.
+     */
+    bool is_from_agent;
 } kb_job;
 
 extern const kb_field kb_job_fields[];

@@ -26,6 +26,13 @@ typedef struct {
     const char *name; /* A file name that no other request has, and that a resume gives again. */
     const char *role;
     const char *prompt;
+
+    /* The rest is for a coding agent. */
+    const char *parent;  /* The source to start from. NULL if the request is for advice. */
+    bool is_python;      /* The language of that source. */
+    int32_t number;      /* It differs between the samples of a step, and between nearby steps. */
+    bool has_direction;  /* The prompt holds a direction from the user. */
+    const char *session; /* The folder of the session whose tools the agent calls. */
 } kb_request;
 
 typedef struct {
@@ -56,6 +63,10 @@ typedef struct kb_model kb_model;
 
 struct kb_model {
     size_t capacity; /* How many requests may be out at once. */
+
+    /* A coding agent takes each sample. It gets one parent, and submits its kernels by itself. */
+    bool is_agent;
+    const char *session; /* The session's folder. It is set before the first request. */
 
     /* The caller frees *out. */
     int (*compose)(char **out, kb_model *model, const kb_prompt_request *request, kb_error *err);

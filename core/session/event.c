@@ -13,9 +13,10 @@ const char *const kb_phase_names[] = {"saved",    "starting", "queued",  "runnin
                                       "finished", "failed",   NULL};
 const char *const kb_activity_names[] = {"idle",     "queued", "asking",     "waiting", "compiling",
                                          "checking", "timing", "confirming", NULL};
-const char *const kb_topic_names[] = {"hint", "reflection", "inspecting", "inspection", "restart",
-                                      "run",  "tuning",     "tuned",      "reach",      "converged",
-                                      "cell", "migration",  "lost",       NULL};
+const char *const kb_topic_names[] = {
+    "hint",   "reflection", "inspecting", "inspection", "restart",   "run",
+    "tuning", "tuned",      "reach",      "converged",  "cell",      "migration",
+    "lost",   "author",     "submitted",  "chosen",     "direction", NULL};
 static const char *const step_kind_names[] = {"rewrite", "tune", "consult", NULL};
 static const char *const change_names[] = {"join", "leave", "reset", NULL};
 static const char *const mark_names[] = {"pin", "ban", NULL};

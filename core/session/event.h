@@ -237,6 +237,10 @@ typedef enum {
     KB_TOPIC_CELL,       /* The value is the candidate's cell in the islands' grid. */
     KB_TOPIC_MIGRATION,  /* The islands exchanged members. */
     KB_TOPIC_LOST,       /* The value is a failed request's dollars, input and output tokens. */
+    KB_TOPIC_AUTHOR,     /* The value is the name of the coding agent that wrote the candidate. */
+    KB_TOPIC_SUBMITTED,  /* The value is the step and the sample whose agent submitted it. */
+    KB_TOPIC_CHOSEN,     /* That sample has the candidate as its result. The value is the same. */
+    KB_TOPIC_DIRECTION,  /* The text is the user's words for the chain that the value names. */
 } kb_topic;
 
 extern const char *const kb_topic_names[];

@@ -200,6 +200,7 @@ static void fold_step(kb_state *state, const kb_step_event *event)
         .kind = event->kind,
         .role = intern(state, event->role),
         .prompt = event->prompt,
+        .direction = chain->direction,
         .parents = event->parents,
         .sample_count = event->samples,
         .samples = kb_alloc((size_t)event->samples, sizeof(kb_sample)),
@@ -207,6 +208,8 @@ static void fold_step(kb_state *state, const kb_step_event *event)
     KB_PUSH(state->steps, step);
     KB_PUSH(chain->open_steps, step.id);
     chain->last_step = step.id;
+    if (step.kind == KB_STEP_REWRITE)
+        chain->direction = 0;
     if (step.kind != KB_STEP_CONSULT) {
         chain->spent += step.sample_count;
         state->spent += step.sample_count;
@@ -254,6 +257,7 @@ static void link_to_parent(kb_state *state, kb_candidate *child)
     parent->last_child = child->id;
     child->depth = parent->depth + 1;
     child->banned = parent->banned;
+    child->descends_from_agent = parent->descends_from_agent;
 }
 
 static void fold_candidate(kb_state *state, const kb_candidate_event *event)
@@ -370,6 +374,43 @@ static void fold_failed_try(kb_state *state, const char *amounts)
     }
 }
 
+/* A note's value may be damaged, and is then ignored. */
+static void fold_submission(kb_state *state, kb_candidate *candidate, const kb_note_event *note)
+{
+    char *rest;
+    kb_id step = (kb_id)strtol(note->value, &rest, 10);
+    int32_t index = (int32_t)strtol(rest, NULL, 10);
+    if (candidate->id == KB_NONE || candidate->step != KB_NONE ||
+        !sample_is_free(state, step, index))
+        return;
+    kb_sample *sample = &state->steps.items[step].samples[index];
+    if (note->topic == KB_TOPIC_CHOSEN) {
+        sample->candidate = candidate->id;
+        candidate->step = step;
+        candidate->sample = index;
+        state->made++;
+    } else if (candidate->id > sample->last_submission) {
+        candidate->submitted_in = step;
+        candidate->previous_submission = sample->last_submission;
+        sample->last_submission = candidate->id;
+    }
+}
+
+static void fold_note_about_agent(kb_state *state, const kb_note_event *note)
+{
+    kb_candidate *candidate = &state->candidates.items[note->candidate];
+    if (note->topic == KB_TOPIC_AUTHOR && candidate->id != KB_NONE) {
+        candidate->author = note->value;
+        candidate->descends_from_agent = true;
+    } else if (note->topic == KB_TOPIC_SUBMITTED || note->topic == KB_TOPIC_CHOSEN) {
+        fold_submission(state, candidate, note);
+    } else if (note->topic == KB_TOPIC_DIRECTION) {
+        long chain = strtol(note->value, NULL, 10);
+        if (EXISTS(state->chains, chain))
+            state->chains.items[chain].direction = note->text;
+    }
+}
+
 static void fold_note(kb_state *state, const kb_note_event *event)
 {
     kb_candidate *candidate = &state->candidates.items[event->candidate];
@@ -386,6 +427,8 @@ static void fold_note(kb_state *state, const kb_note_event *event)
     else if (event->topic == KB_TOPIC_REACH && event->value)
         state->reach =
             (int32_t)KB_MIN(strtoul(event->value, NULL, 10), (unsigned long)KB_UNLIMITED);
+    else if (event->value)
+        fold_note_about_agent(state, &note.is);
 }
 
 static void fold_activity(kb_state *state, const kb_activity_event *event)

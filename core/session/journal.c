@@ -10,6 +10,7 @@
 struct kb_feed {
     kb_queue *events;
     int signal;
+    _Atomic(kb_feed *) branch;
 };
 
 kb_feed *kb_feed_new(void)
@@ -24,6 +25,7 @@ void kb_feed_free(kb_feed *feed)
 {
     if (!feed)
         return;
+    kb_feed_free(feed->branch);
     kb_queue_free(feed->events, free);
     close(feed->signal);
     free(feed);
@@ -31,9 +33,21 @@ void kb_feed_free(kb_feed *feed)
 
 void kb_feed_publish(kb_feed *feed, kb_event *const *events, size_t count)
 {
-    for (size_t i = 0; i < count; i++)
+    kb_feed *branch = feed->branch;
+    for (size_t i = 0; i < count; i++) {
+        if (branch)
+            kb_queue_push(branch->events, kb_event_clone(events[i]));
         kb_queue_push(feed->events, events[i]);
+    }
+    if (branch)
+        eventfd_write(branch->signal, 1);
     eventfd_write(feed->signal, 1);
+}
+
+kb_feed *kb_feed_branch(kb_feed *feed)
+{
+    feed->branch = kb_feed_new();
+    return feed->branch;
 }
 
 int kb_feed_descriptor(const kb_feed *feed)

@@ -19,6 +19,10 @@ void kb_feed_publish(kb_feed *feed, kb_event *const *events, size_t count);
 
 int kb_feed_descriptor(const kb_feed *feed); /* Readable, for poll(), while events wait. */
 
+/* From now on the feed also publishes its events to a second feed, which it owns, and gives that.
+ * Any one thread may call this, once. */
+kb_feed *kb_feed_branch(kb_feed *feed);
+
 typedef void (*kb_feed_listener)(const kb_event *event, void *payload);
 
 /* Applies up to `limit` waiting events to the state, and tells the optional listener after each.

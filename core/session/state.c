@@ -191,6 +191,11 @@ double kb_state_speedup(const kb_state *state, kb_id candidate)
            kb_state_candidate(state, candidate)->time_us;
 }
 
+const char *kb_candidate_maker(const kb_candidate *candidate)
+{
+    return candidate->author ? candidate->author : kb_origin_names[candidate->origin];
+}
+
 bool kb_candidate_is_usable(const kb_candidate *candidate)
 {
     return candidate->status == KB_STATUS_OK && !candidate->banned;

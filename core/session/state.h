@@ -39,6 +39,11 @@ typedef struct {
     bool banned; /* It, or an ancestor, has the mark. */
     bool joined; /* It is, or once was, a member of a chain. */
 
+    const char *author;        /* The coding agent that wrote it, or NULL. */
+    bool descends_from_agent;  /* It, or an ancestor, has an author. */
+    kb_id submitted_in;        /* The step whose agent submitted it, or KB_NONE. */
+    kb_id previous_submission; /* Of that agent. */
+
     /* These three are for the current device. They come from the candidate's representative trial,
      * which is the best if that is one of its own, or else its fastest, or else its first. */
     kb_id trial;
@@ -78,7 +83,8 @@ typedef struct {
     bool truncated;
     kb_text_id reply;
     kb_text_id reasoning;
-    kb_buffer *stream; /* The reply so far, while it arrives; else NULL. */
+    kb_buffer *stream;     /* The reply so far, while it arrives; else NULL. */
+    kb_id last_submission; /* Of the sample's agent, if the model is one. */
 } kb_sample;
 
 void kb_sample_drop_stream(kb_sample *sample);
@@ -90,6 +96,7 @@ typedef struct {
     kb_step_kind kind;
     const char *role;
     kb_text_id prompt;
+    kb_text_id direction; /* The user's words that went into that prompt, or 0. */
     kb_ids parents;
     int32_t sample_count;
     kb_sample *samples;
@@ -109,6 +116,7 @@ typedef struct {
     kb_id last_step;
     int32_t steps_closed; /* These two leave consultations out. */
     int32_t spent;
+    kb_text_id direction; /* The user's words for its next step, or 0. */
 } kb_chain;
 
 typedef struct {
@@ -241,6 +249,9 @@ kb_id_list kb_state_trials_of(const kb_state *state, kb_id candidate);
 
 kb_ids kb_state_parents(const kb_state *state, kb_id candidate);
 double kb_state_speedup(const kb_state *state, kb_id candidate); /* Over the start; may be NaN. */
+
+/* The name of the agent that wrote it, or else that of its origin. */
+const char *kb_candidate_maker(const kb_candidate *candidate);
 
 /* Whether a search may build on it: correct here, and not banned. */
 bool kb_candidate_is_usable(const kb_candidate *candidate);

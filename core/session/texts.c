@@ -147,9 +147,13 @@ char *kb_text_reference(kb_text_id source, const char *config)
 
 char *kb_texts_expand(kb_texts *texts, kb_text_id prompt)
 {
-    char *stored = kb_texts_get(texts, prompt);
+    return kb_texts_expand_text(texts, kb_texts_get(texts, prompt));
+}
+
+char *kb_texts_expand_text(kb_texts *texts, char *text)
+{
     kb_buffer out = {0};
-    char *rest = stored;
+    char *rest = text;
     for (char *start; (start = strstr(rest, REFERENCE_START));) {
         char *end = strstr(start, REFERENCE_END);
         if (!end)
@@ -166,7 +170,7 @@ char *kb_texts_expand(kb_texts *texts, kb_text_id prompt)
         rest = end + 1;
     }
     kb_buffer_puts(&out, rest);
-    free(stored);
+    free(text);
     return kb_buffer_take(&out);
 }
 

@@ -37,6 +37,7 @@ char *kb_texts_kernel(kb_texts *texts, const kb_state *state, kb_id candidate) K
  * text that can stand anywhere, and expands to kb_source_with_config() of its parts. */
 char *kb_text_reference(kb_text_id source, const char *config) KB_NEVER_NULL;
 char *kb_texts_expand(kb_texts *texts, kb_text_id prompt) KB_NEVER_NULL;
+char *kb_texts_expand_text(kb_texts *texts, char *text) KB_NEVER_NULL; /* Takes the text. */
 
 /* The task, from the session's own copy of its files. */
 int kb_texts_task(kb_task **out, kb_texts *texts, const kb_state *state, kb_error *err);

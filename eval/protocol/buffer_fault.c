@@ -81,6 +81,29 @@ static void add_values(kb_buffer *out, const kb_buffer_fault *fault)
         kb_buffer_printf(out, "; NaN: %" PRId64, fault->nans);
 }
 
+/* Removes each part of a line that runs from `opening` to the end of `closing`. */
+static void remove_parts(char *text, const char *opening, const char *closing)
+{
+    for (char *start; (start = strstr(text, opening));) {
+        const char *end = strstr(start, closing);
+        bool is_part = end && !memchr(start, '\n', (size_t)(end - start));
+        if (is_part)
+            memmove(start, end + strlen(closing), strlen(end) - strlen(closing) + 1);
+        text = is_part ? start : start + 1;
+    }
+}
+
+/* A compiler's message may say "expected" too, so only what follows a wrong value is searched. The
+ * tolerance goes as well, since it grows with the right answer. */
+void kb_buffer_fault_hide_answers(char *text)
+{
+    char *values = strstr(text, ": got ");
+    if (!values)
+        return;
+    remove_parts(values, ", expected ", ")");
+    remove_parts(values, " (the reference has ", ")");
+}
+
 static void explain_inside(kb_buffer *out, const kb_buffer_fault *fault, const char *name,
                            const kb_shape *shape, const kb_size *size)
 {

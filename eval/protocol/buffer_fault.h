@@ -38,4 +38,7 @@ extern const kb_field kb_buffer_fault_fields[];
 void kb_buffer_fault_explain(kb_buffer *out, const kb_buffer_fault *fault, const kb_kernel *kernel,
                              const kb_size *size);
 
+/* Takes the right answers out of a text that holds such explanations. */
+void kb_buffer_fault_hide_answers(char *text);
+
 #endif

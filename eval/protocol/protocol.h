@@ -31,6 +31,8 @@
  *     fetch    {size, buffer, offset, bytes} -> blob: that part of an output
  *     forget   frees the buffers of every size
  *     profiler {on}: whether a profiler in front of the worker records what runs
+ *   to a runner that has had no task
+ *     probe    {functions}, blob: the image; or {script}: runs that, printing to KB_PROBE_OUTPUT
  *   to a runner of the cpu device, which needs no `task` or `load` for it
  *     watch    {name, files, functions, image_bytes, budget}, blob: the task's files, and then the
  *              image of its reference, compiled with {is_watched} -> a kb_memory_use
@@ -63,6 +65,8 @@
 
 /* `kbench-worker --under TOOL…` prepares the sandbox, and then runs a profiler or sanitizer. */
 #define KB_WORKER_UNDER_TOOL "--under"
+
+#define KB_PROBE_OUTPUT "probe.out" /* In the worker's folder. */
 
 typedef uint64_t kb_address; /* In the device's memory. */
 

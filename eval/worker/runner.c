@@ -11,6 +11,7 @@
 #include "eval/worker/check/inspect.h"
 #include "eval/worker/check/validate_size.h"
 #include "eval/worker/cpu/watch.h"
+#include "eval/worker/probe.h"
 #include "eval/worker/python/interpreter.h"
 #include "eval/worker/requests.h"
 #include "eval/worker/run/inputs.h"
@@ -463,12 +464,16 @@ static int handle_profiler(kb_frame *reply, const kb_frame *request, kb_error *e
     return call && call() == 0 ? KB_OK : kb_fail(err, KB_EVENDOR, "%s failed", name);
 }
 
+static int handle_probe(kb_frame *reply, const kb_frame *request, kb_error *err)
+{
+    (void)reply;
+    return kb_probe_answer(runner.harness.backend, request, err);
+}
+
 const kb_request_handler kb_runner_requests[] = {
-    {"task", handle_task},         {"load", handle_load},
-    {"measure", handle_measure},   {"prepare", handle_prepare},
-    {"run", handle_run},           {"fetch", handle_fetch},
-    {"forget", handle_forget},     {"validate", handle_validate},
-    {"solve", handle_solve},       {"put", handle_put},
-    {"inspect", handle_inspect},   {"watch", handle_watch},
-    {"profiler", handle_profiler}, {0},
+    {"probe", handle_probe},     {"task", handle_task},         {"load", handle_load},
+    {"measure", handle_measure}, {"prepare", handle_prepare},   {"run", handle_run},
+    {"fetch", handle_fetch},     {"forget", handle_forget},     {"validate", handle_validate},
+    {"solve", handle_solve},     {"put", handle_put},           {"inspect", handle_inspect},
+    {"watch", handle_watch},     {"profiler", handle_profiler}, {0},
 };

@@ -51,6 +51,8 @@ static const kb_field request_fields[] = {
     KB_FIELD(kb_request, name, STRING),
     KB_FIELD(kb_request, role, STRING),
     KB_FIELD(kb_request, prompt, STRING),
+    KB_FIELD(kb_request, parent, STRING),
+    KB_FIELD(kb_request, session, STRING),
     {0},
 };
 

@@ -72,6 +72,16 @@ bool kb_has_device_code(const char *file)
     return kb_span_ends(kb_span_of(file), ".cu") || kb_span_ends(kb_span_of(file), ".hip");
 }
 
+kb_span kb_source_opening_comment(const char *source)
+{
+    kb_span rest = kb_span_of(source ? source : "");
+    kb_span line = {"", 0};
+    bool is_comment = kb_span_take(&rest, "//") || kb_span_take(&rest, "# ");
+    if (is_comment && !kb_span_starts(rest, "@"))
+        kb_span_next_line(&line, &rest);
+    return kb_span_trim(line);
+}
+
 const char *kb_kernel_file_name(bool is_python)
 {
     return is_python ? KB_PYTHON_FILE : KB_KERNEL_FILE;

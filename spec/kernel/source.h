@@ -24,6 +24,10 @@ bool kb_source_is_hip(const char *source, const kb_files *headers);
 
 bool kb_has_device_code(const char *file); /* Whether its name ends in .cu or .hip. */
 
+/* Models are asked to open a kernel with a comment that says what they changed. This gives its
+ * text, which is empty if there is none. */
+kb_span kb_source_opening_comment(const char *source);
+
 const char *kb_kernel_file_name(bool is_python); /* KB_PYTHON_FILE or KB_KERNEL_FILE. */
 
 /* A model may change only the regions between a line that holds the first of these markers and a

@@ -290,7 +290,7 @@ static void write_origin(kb_document *out, const page_subject *subject)
     const kb_candidate *row = subject->candidate;
     kb_ids parents = kb_state_parents(subject->ui->state, row->id);
     write_label(out, "origin");
-    kb_document_printf(out, KB_ROLE_TEXT, "%s", kb_origin_names[row->origin]);
+    kb_document_printf(out, KB_ROLE_TEXT, "%s", kb_candidate_maker(row));
     if (row->chain != KB_NONE)
         kb_document_printf(out, KB_ROLE_TEXT, ", in chain %d", row->chain);
     for (int32_t i = 0; i < parents.count; i++)

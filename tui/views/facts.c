@@ -202,18 +202,6 @@ static void add_new_values(kb_buffer *out, const kb_state *state, const kb_candi
     free(changes.items);
 }
 
-/* Models are asked to open a kernel with a comment that says what they changed. */
-static kb_span opening_comment(kb_loader *loader, kb_text_id source)
-{
-    const char *text = kb_loader_text(loader, source);
-    kb_span rest = kb_span_of(text ? text : "");
-    kb_span line = {"", 0};
-    bool is_comment = kb_span_take(&rest, "//") || kb_span_take(&rest, "# ");
-    if (is_comment && !kb_span_starts(rest, "@"))
-        kb_span_next_line(&line, &rest);
-    return kb_span_trim(line);
-}
-
 void kb_draw_summary(kb_pen *pen, const kb_state *state, kb_loader *loader, kb_id candidate)
 {
     const kb_candidate *row = kb_state_candidate(state, candidate);
@@ -221,13 +209,17 @@ void kb_draw_summary(kb_pen *pen, const kb_state *state, kb_loader *loader, kb_i
         kb_pen_try(pen, KB_ROLE_TEXT, "start ");
     if (row->origin == KB_ORIGIN_USER)
         kb_pen_try(pen, KB_ROLE_USER, "yours ");
+    if (row->author)
+        kb_pen_try(pen, KB_ROLE_USER, kb_label_format("%s ", row->author).text);
     if (kb_pen_room(pen) < NARROWEST_SUMMARY)
         return;
     kb_buffer text = {0};
-    if (kb_has_failed(row))
+    if (kb_has_failed(row)) {
         kb_buffer_puts(&text, kb_cause(state, candidate));
-    else if (row->origin == KB_ORIGIN_MODEL)
-        kb_buffer_printf(&text, "%.*s", KB_SPAN_ARGS(opening_comment(loader, row->source)));
+    } else if (row->origin == KB_ORIGIN_MODEL) {
+        kb_span comment = kb_source_opening_comment(kb_loader_text(loader, row->source));
+        kb_buffer_printf(&text, "%.*s", KB_SPAN_ARGS(comment));
+    }
     if (text.size == 0 && row->parent != KB_NONE)
         add_new_values(&text, state, row);
     kb_pen_fit(pen, kb_has_failed(row) ? KB_ROLE_DIM : KB_ROLE_TEXT, kb_buffer_text(&text));

@@ -158,7 +158,7 @@ static void draw_row(kb_pen *pen, const kb_ui *ui, kb_id id)
     draw_number(pen, BY_CHAIN, "", candidate->chain);
     draw_number(pen, BY_PARENT, "#", candidate->parent);
     kb_pen_column(pen, candidate->origin == KB_ORIGIN_USER ? KB_ROLE_USER : KB_ROLE_TEXT,
-                  columns[BY_ORIGIN].width, kb_origin_names[candidate->origin]);
+                  columns[BY_ORIGIN].width, kb_candidate_maker(candidate));
     draw_number(pen, BY_REGISTERS, "", kb_verdict_of(state, id)->registers);
     kb_pen_space(pen, 2);
     if (candidate->origin == KB_ORIGIN_TUNER && !kb_has_failed(candidate))

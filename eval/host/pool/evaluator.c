@@ -7,6 +7,7 @@
 #include "eval/host/pool/compile.h"
 #include "eval/host/pool/device_runners.h"
 #include "eval/host/pool/machine_failure.h"
+#include "eval/host/pool/probe.h"
 #include "eval/host/triage/triage.h"
 
 #define OPENING_PATIENCE_SECONDS 30.0
@@ -78,8 +79,12 @@ static int compile_job(kb_compiled_job *compiled, kb_task_context *context, kb_e
     const kb_job *job = compiled->job;
     kb_result *result = compiled->result;
     kb_post_activity(context->client.inbox, job->ticket, KB_ACTIVITY_COMPILING);
+    int status = job->is_from_agent ? kb_require_sandbox(compiled, err) : KB_OK;
+    if (status == KB_OK && job->kind == KB_JOB_PROBE)
+        return kb_probe_compile(compiled, err);
     kb_build_request order = {context->task, job->file, job->source, job->config, job};
-    int status = compile_kernel(&compiled->build, &result->report, context, &order, err);
+    if (status == KB_OK)
+        status = compile_kernel(&compiled->build, &result->report, context, &order, err);
     if (status != KB_OK)
         return status;
     if (job->kind == KB_JOB_COMPILE) {
@@ -117,6 +122,12 @@ static void *run_compiling_thread(void *payload)
 static void run_job(local_evaluator *self, kb_compiled_job *compiled)
 {
     kb_error err;
+    if (compiled->job->kind == KB_JOB_PROBE) {
+        if (self->context.pool->is_exclusive)
+            kb_device_runners_release_device(&self->runners);
+        finish_job(compiled, kb_probe_run(compiled, &err), &err);
+        return;
+    }
     finish_job(compiled, kb_device_runners_run_job(&self->runners, compiled, &err), &err);
 }
 

@@ -109,6 +109,13 @@ def clear_up(_: Message) -> None:
     runner.clear_up()
 
 
+@request
+def probe(message: Message) -> None:
+    from .probe import run
+
+    run(message["script"])
+
+
 def why_not_precompiled(message: Message) -> str | None:
     if message["facts"]["kind"] == "cpu":
         return "the cpu device builds that only while it runs; name a GPU with --arch"
