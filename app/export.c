@@ -10,6 +10,7 @@
 #include "app/apply.h"
 #include "app/options.h"
 #include "app/print.h"
+#include "app/suite/suite.h"
 #include "app/summary.h"
 #include "base/file.h"
 #include "base/hash.h"
@@ -338,5 +339,53 @@ int kb_export_write(kb_buffer *notices, const kb_saved *saved, const kb_export_r
     status = close_output(&file, status, err);
     if (status == KB_OK)
         remember_file(request->output);
+    return status;
+}
+
+static int make_program_report(kb_buffer *out, const kb_manifest *manifest, kb_error *err)
+{
+    kb_overview overview = kb_suite_overview(manifest);
+    size_t count = overview.kernels.count;
+    kb_saved *sessions = kb_alloc(count, sizeof *sessions);
+    kb_export *searches = kb_alloc(count, sizeof *searches);
+    KB_EACH (task, manifest->tasks) {
+        ptrdiff_t index = kb_overview_find(&overview, task->name) - overview.kernels.items;
+        kb_error ignored;
+        if (kb_suite_read_search(&sessions[index], manifest, task) != KB_OK ||
+            kb_export_choose(&searches[index], &sessions[index], KB_NONE, &ignored) != KB_OK)
+            searches[index].state = NULL;
+    }
+    int status =
+        kb_export_program_report(out, manifest->ranking.command.items[0], &overview, searches, err);
+    for (size_t i = 0; i < count; i++)
+        kb_saved_close(&sessions[i]);
+    free(searches);
+    free(sessions);
+    kb_overview_free(&overview);
+    return status;
+}
+
+int kb_export_program(const char *folder, const kb_export_request *request, kb_error *err)
+{
+    if (request->form != KB_EXPORT_REPORT || request->candidate != KB_NONE)
+        return kb_fail(
+            err, KB_EINPUT,
+            "%s holds a whole program, which exports only as a report, with -o FILE.html; "
+            "for anything else, name one of the sessions in %s/searches",
+            folder, folder);
+    kb_manifest manifest;
+    kb_buffer page = {0};
+    output_file file;
+    int status = kb_manifest_read(&manifest, folder, err);
+    if (status == KB_OK)
+        status = make_program_report(&page, &manifest, err);
+    if (status == KB_OK)
+        status = open_output(&file, request->output, err);
+    if (status == KB_OK)
+        status = close_output(&file, add_text(&file, kb_span_of(page.data), err), err);
+    if (status == KB_OK)
+        remember_file(request->output);
+    kb_buffer_free(&page);
+    kb_manifest_free(&manifest);
     return status;
 }

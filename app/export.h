@@ -46,4 +46,7 @@ int kb_export_prepare(kb_export_request *request, kb_error *err);
 int kb_export_write(kb_buffer *notices, const kb_saved *saved, const kb_export_request *request,
                     kb_error *err);
 
+/* Writes the report of a captured folder, for a prepared request. */
+int kb_export_program(const char *folder, const kb_export_request *request, kb_error *err);
+
 #endif

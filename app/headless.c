@@ -8,6 +8,10 @@
 #include "app/summary.h"
 #include "base/clock.h"
 
+#define STEERING_SECONDS                                                                           \
+    1.0 /* A paused search looks this often whether someone still steers it.                       \
+         */
+
 static void print_verdict(FILE *stream, const kb_saved *saved, const kb_verdict_event *verdict)
 {
     const kb_state *state = saved->state;
@@ -71,6 +75,11 @@ static void lift_pauses(const kb_search *search)
         if (mode == KB_MODE_PAUSED || (chain->id == KB_NONE && mode != KB_MODE_RUNNING))
             kb_post_command(search->inbox, &go);
     }
+}
+
+static bool is_steered(const kb_search *search)
+{
+    return search->request->is_steered && atomic_load(search->request->is_steered);
 }
 
 bool kb_search_must_hand_over(const kb_search *search)
@@ -170,12 +179,14 @@ int kb_search_watch_headless(kb_search *search, kb_error *err)
             kb_post_command(search->inbox, &(kb_command){.kind = KB_COMMAND_WIND_DOWN});
             watched[LEAVE].fd = -1;
         }
-        if (state->phase == KB_PHASE_PAUSED && watched[LEAVE].fd >= 0 && !request->only_serves &&
-            !kb_search_must_hand_over(search))
+        bool is_held = state->phase == KB_PHASE_PAUSED && is_steered(search);
+        if (state->phase == KB_PHASE_PAUSED && !is_held && watched[LEAVE].fd >= 0 &&
+            !request->only_serves && !kb_search_must_hand_over(search))
             lift_pauses(search);
         if (state->phase == KB_PHASE_WAITING && isinf(deadline))
             deadline = kb_clock_now() + patience;
-        poll(watched, KB_COUNT(watched), kb_poll_timeout(deadline));
+        poll(watched, KB_COUNT(watched),
+             kb_poll_timeout(is_held ? kb_clock_now() + STEERING_SECONDS : deadline));
         kb_feed_drain(search->feed, state, SIZE_MAX, on_event, search);
         if (state->phase != KB_PHASE_WAITING)
             deadline = INFINITY;

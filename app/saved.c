@@ -1,6 +1,7 @@
 /* Finds a session on disk, opens it, and folds its events into a state. */
 #include "app/saved.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "app/print.h"
@@ -100,4 +101,13 @@ void kb_saved_close(kb_saved *saved)
     if (kb_session_close(saved->session, &err) != KB_OK)
         kb_print(stderr, "kbench-tui: warning: %s\n", err.message);
     *saved = (kb_saved){0};
+}
+
+double kb_saved_limit_share(const kb_saved *saved)
+{
+    const kb_state *state = saved->state;
+    if (state->best == KB_NONE)
+        return NAN;
+    return kb_device_limit_us(kb_state_device(state), saved->task) /
+           kb_state_candidate(state, state->best)->time_us;
 }

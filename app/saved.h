@@ -32,4 +32,6 @@ int kb_saved_load(kb_saved *saved, kb_event_visit visit, void *payload, kb_error
 int kb_saved_read(kb_saved *out, const char *name, kb_error *err);
 void kb_saved_close(kb_saved *saved);
 
+double kb_saved_limit_share(const kb_saved *saved); /* That of the best; may be NaN. */
+
 #endif

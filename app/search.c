@@ -275,7 +275,8 @@ static int finish_engine(kb_search *search, kb_error *err)
     if (status != KB_OK)
         *err = failure;
     kb_state *state = search->saved.state;
-    kb_feed_drain(search->feed, state, SIZE_MAX, NULL, NULL);
+    kb_feed_drain(search->feed, state, SIZE_MAX, search->request->on_event,
+                  search->request->payload);
 
     bool holds_nothing = state->made == 0 && state->replies == 0 && state->best == KB_NONE;
     search->has_result = status == KB_OK || !search->request->task || !holds_nothing;

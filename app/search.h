@@ -43,6 +43,9 @@ typedef struct {
      * a screen. NULL for a headless search. */
     bool (*show)(const kb_shown_session *shown);
 
+    /* Optional. While it is set, someone else can lift a headless search's pause, so that holds. */
+    const atomic_bool *is_steered;
+
     /* Optional. A headless search calls it on its own thread, for each event that is saved. */
     kb_feed_listener on_event;
     void *payload;

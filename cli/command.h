@@ -63,7 +63,4 @@ bool kb_option_is_on_by_default(const kb_option *option); /* A flag that --no-NA
 /* The words follow the program's name. Prints what the last of them may become, one to a line. */
 void kb_complete(int count, const char *const *words);
 
-/* Prints the table or the JSON of the suite in a folder, and runs nothing. */
-int kb_suite_show(const char *folder, bool as_json, kb_error *err);
-
 #endif

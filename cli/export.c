@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "project/capture/ranking.h"
 
 static const kb_option option_output = {
     .name = "output",
@@ -156,23 +157,34 @@ static void print_what_was_written(const kb_export_request *request)
     kb_print_json(object);
 }
 
+static int export_folder(kb_buffer *notices, const char *name, const kb_export_request *request,
+                         kb_error *err)
+{
+    char *folder = kb_saved_locate(name);
+    kb_saved saved = {0};
+    bool is_program = kb_is_captured_folder(folder);
+    int status =
+        is_program ? kb_export_program(folder, request, err) : kb_saved_read(&saved, folder, err);
+    if (status == KB_OK && !is_program)
+        status = kb_export_write(notices, &saved, request, err);
+    kb_saved_close(&saved);
+    free(folder);
+    return status;
+}
+
 static int export_session(const kb_invocation *invocation, kb_error *err)
 {
     kb_export_request request;
-    kb_saved saved = {0};
     kb_buffer notices = {0};
     int status = read_request(&request, &invocation->given, err);
     if (status == KB_OK)
-        status = kb_saved_read(&saved, invocation->operands.items[0], err);
-    if (status == KB_OK)
-        status = kb_export_write(&notices, &saved, &request, err);
+        status = export_folder(&notices, invocation->operands.items[0], &request, err);
     if (status == KB_OK) {
         kb_print(stderr, "%s", kb_buffer_text(&notices));
         if (request.output && kb_setting_flag(&invocation->settings, &kb_option_json))
             print_what_was_written(&request);
     }
     kb_buffer_free(&notices);
-    kb_saved_close(&saved);
     return status;
 }
 

@@ -1,9 +1,8 @@
 /* `show` prints a session's summary, its times on each device, or a suite's table. */
 #include <math.h>
 
-#include "app/suite/suite.h"
 #include "app/summary.h"
-#include "cli/command.h"
+#include "cli/suite.h"
 #include "core/analysis/comparison.h"
 #include "spec/kernel/config.h"
 

@@ -21,7 +21,14 @@ static const struct {
     [KB_PASS_TUNING] = {"tuning", "tuned"},
 };
 
-bool kb_is_suite(const char *folder)
+static const kb_field budget_fields[] = {
+    KB_FIELD(kb_budgets, samples, REAL),
+    KB_FIELD(kb_budgets, seconds, REAL),
+    KB_FIELD(kb_budgets, dollars, REAL),
+    {0},
+};
+
+static bool has_manifest(const char *folder)
 {
     char *path = kb_path_join(folder, KB_SUITE_MANIFEST);
     bool exists = kb_path_exists(path);
@@ -29,11 +36,33 @@ bool kb_is_suite(const char *folder)
     return exists;
 }
 
+bool kb_is_suite(const char *folder)
+{
+    return has_manifest(folder) || kb_is_captured_folder(folder);
+}
+
+/* The name becomes a folder's, so it must not lead out of the suite's folder. */
+static bool is_free_name(const kb_manifest *manifest, const char *name)
+{
+    return strspn(name, ".") < strlen(name) && !strchr(name, '/') &&
+           !kb_manifest_find(manifest, name);
+}
+
+static void free_tasks(kb_manifest *manifest)
+{
+    KB_EACH (task, manifest->tasks) {
+        free(task->name);
+        free(task->source);
+        for (kb_pass pass = 0; pass < KB_PASS_COUNT; pass++)
+            free(task->errors[pass]);
+    }
+    free(manifest->tasks.items);
+}
+
 static bool add_task(kb_manifest *manifest, const cJSON *item)
 {
     const char *name = kb_json_string(item, "name");
-    /* The name becomes a folder's, so it must not lead out of the suite's folder. */
-    if (strspn(name, ".") == strlen(name) || strchr(name, '/') || kb_manifest_find(manifest, name))
+    if (!is_free_name(manifest, name))
         return false;
     kb_suite_task task = {.name = kb_strdup(name),
                           .source = kb_strdup(kb_json_string(item, "source"))};
@@ -45,6 +74,7 @@ static bool add_task(kb_manifest *manifest, const cJSON *item)
         if (task.statuses[pass] == KB_PASS_STATUS_FAILED)
             task.errors[pass] = kb_strdup(kb_json_string(part, "error"));
     }
+    kb_record_from_json(&task.allowed, kb_json_get(item, "allowed"), budget_fields);
     KB_PUSH(manifest->tasks, task);
     return true;
 }
@@ -56,6 +86,8 @@ static int read_object(kb_manifest *manifest, const cJSON *object, const char *p
     const cJSON *tasks = kb_json_get(object, "tasks");
     const cJSON *options = kb_json_get(object, "options");
     bool is_whole = cJSON_IsArray(tasks) && cJSON_IsObject(options);
+    int64_t portions = kb_json_integer(object, "portions_given");
+    manifest->portions_given = portions > 0 && portions <= KB_PORTIONS ? (int)portions : 0;
     const cJSON *item;
     cJSON_ArrayForEach (item, tasks)
         is_whole = is_whole && add_task(manifest, item);
@@ -72,12 +104,9 @@ static int read_object(kb_manifest *manifest, const cJSON *object, const char *p
     return KB_OK;
 }
 
-int kb_manifest_read(kb_manifest *out, const char *folder, kb_error *err)
+static int read_file(kb_manifest *out, kb_error *err)
 {
-    *out = (kb_manifest){.folder = kb_strdup(folder)};
-    if (!kb_is_suite(folder))
-        return KB_OK;
-    char *path = kb_path_join(folder, KB_SUITE_MANIFEST);
+    char *path = kb_path_join(out->folder, KB_SUITE_MANIFEST);
     char *text = NULL;
     int status = kb_file_read_text(&text, path, err) == KB_OK ? KB_OK : KB_EINPUT;
     cJSON *object = text ? cJSON_Parse(text) : NULL;
@@ -87,6 +116,61 @@ int kb_manifest_read(kb_manifest *out, const char *folder, kb_error *err)
     free(text);
     free(path);
     return status;
+}
+
+/* The task's place follows from the folder's, so that a captured folder can move. */
+static int add_kernel(kb_manifest *manifest, const kb_manifest *before,
+                      const kb_ranked_kernel *kernel, kb_error *err)
+{
+    char *name = kb_path_folder(kernel->task);
+    if (!is_free_name(manifest, name)) {
+        free(name);
+        return kb_fail(err, KB_EINPUT,
+                       "%s/" KB_CAPTURE_INDEX ": the task '%s' needs a folder of its own",
+                       manifest->folder, kernel->task);
+    }
+    const kb_suite_task *known = kb_manifest_find(before, name);
+    kb_suite_task task = known ? *known : (kb_suite_task){0};
+    for (kb_pass pass = 0; pass < KB_PASS_COUNT; pass++)
+        task.errors[pass] = kb_strdup(task.errors[pass]);
+    char *path = kb_path_join(manifest->folder, kernel->task);
+    task.name = name;
+    task.source = kb_path_absolute(path);
+    task.program_us = kernel->time_us;
+    free(path);
+    KB_PUSH(manifest->tasks, task);
+    if (!known)
+        manifest->portions_given = 0;
+    return KB_OK;
+}
+
+int kb_manifest_read_ranking(kb_manifest *manifest, kb_error *err)
+{
+    kb_manifest before = {.tasks = manifest->tasks};
+    manifest->tasks = (kb_manifest){0}.tasks;
+    manifest->is_captured = true;
+    kb_kernel_ranking_free(&manifest->ranking);
+    int status = kb_kernel_ranking_read(&manifest->ranking, manifest->folder, err);
+    KB_EACH (kernel, manifest->ranking.kernels) {
+        if (status == KB_OK && kernel->task)
+            status = add_kernel(manifest, &before, kernel, err);
+    }
+    free_tasks(&before);
+    return status;
+}
+
+int kb_manifest_read(kb_manifest *out, const char *folder, kb_error *err)
+{
+    *out = (kb_manifest){.folder = kb_strdup(folder)};
+    int status = has_manifest(folder) ? read_file(out, err) : KB_OK;
+    if (status == KB_OK && kb_is_captured_folder(folder))
+        status = kb_manifest_read_ranking(out, err);
+    return status;
+}
+
+bool kb_manifest_has_portions_left(const kb_manifest *manifest)
+{
+    return manifest->is_captured && manifest->portions_given < KB_PORTIONS;
 }
 
 static void describe_task(cJSON *item, const kb_suite_task *task)
@@ -109,8 +193,15 @@ int kb_manifest_write(const kb_manifest *manifest, kb_error *err)
     KB_EACH (setting, manifest->options)
         kb_json_add_string(options, setting->name, setting->value);
     cJSON *tasks = cJSON_AddArrayToObject(object, "tasks");
-    KB_EACH (task, manifest->tasks)
-        describe_task(kb_json_append_object(tasks), task);
+    KB_EACH (task, manifest->tasks) {
+        cJSON *item = kb_json_append_object(tasks);
+        describe_task(item, task);
+        if (manifest->is_captured)
+            kb_record_to_json(cJSON_AddObjectToObject(item, "allowed"), &task->allowed,
+                              budget_fields);
+    }
+    if (manifest->is_captured)
+        kb_json_add_integer(object, "portions_given", manifest->portions_given);
 
     char *text = cJSON_Print(object);
     char *path = kb_path_join(manifest->folder, KB_SUITE_MANIFEST);
@@ -123,13 +214,8 @@ int kb_manifest_write(const kb_manifest *manifest, kb_error *err)
 
 void kb_manifest_free(kb_manifest *manifest)
 {
-    KB_EACH (task, manifest->tasks) {
-        free(task->name);
-        free(task->source);
-        for (kb_pass pass = 0; pass < KB_PASS_COUNT; pass++)
-            free(task->errors[pass]);
-    }
-    free(manifest->tasks.items);
+    free_tasks(manifest);
+    kb_kernel_ranking_free(&manifest->ranking);
     kb_settings_free(&manifest->options);
     free(manifest->folder);
     *manifest = (kb_manifest){0};

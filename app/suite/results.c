@@ -123,7 +123,7 @@ static void add_search(cJSON *row, const kb_saved *saved)
                        kb_state_verdict(state, START_TRIAL, state->device)->time_us);
     kb_json_add_number(row, "time_us", time_us);
     kb_json_add_number(row, "over_start", speedup_of(state));
-    kb_json_add_number(row, "limit_share", kb_device_limit_us(device, saved->task) / time_us);
+    kb_json_add_number(row, "limit_share", kb_saved_limit_share(saved));
     add_baseline(row, saved);
     kb_json_add_number(row, "score", add_sizes(cJSON_AddArrayToObject(row, "sizes"), saved));
 }
@@ -214,5 +214,10 @@ cJSON *kb_suite_results(const kb_manifest *manifest)
     add_shares(summary, rows, "score", true);
     add_shares(summary, rows, "over_tuned", false);
     add_shares(summary, rows, "over_vendor", false);
+    if (manifest->is_captured) {
+        kb_overview overview = kb_suite_overview(manifest);
+        cJSON_AddItemToObject(results, "program", kb_overview_to_json(&overview));
+        kb_overview_free(&overview);
+    }
     return results;
 }

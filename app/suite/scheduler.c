@@ -2,11 +2,12 @@
  * manifest.
  */
 #include <math.h>
+#include <poll.h>
 #include <sys/resource.h>
 
 #include "app/print.h"
 #include "app/stop.h"
-#include "app/suite/suite.h"
+#include "app/suite/portions.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "eval/host/eval.h"
@@ -18,11 +19,40 @@ enum {
     DESCRIPTORS_PER_JOB = 64,
 };
 
+const kb_option kb_option_jobs = {
+    .name = "jobs",
+    .type = KB_OPTION_INTEGER,
+    .placeholder = "J",
+    .fallback = "1",
+    .help = "how many tasks run at once; on one device they take turns to time kernels",
+    .least = 1,
+    .most = 256,
+};
+
+const kb_option kb_option_stop_after = {
+    .name = "stop-after",
+    .type = KB_OPTION_DURATION,
+    .placeholder = "T",
+    .help = "save and stop after this long, as Ctrl-C does",
+    .least = 0,
+};
+
+kb_suite_rules kb_suite_rules_of(const kb_settings *settings)
+{
+    double seconds = kb_setting_real(settings, &kb_option_stop_after);
+    return (kb_suite_rules){
+        .jobs = (size_t)kb_setting_integer(settings, &kb_option_jobs),
+        .deadline = seconds > 0 ? kb_clock_now() + seconds : INFINITY,
+    };
+}
+
 typedef struct {
     kb_suite_task *task;
     kb_pass pass;
+    const kb_suite_rules *rules;
     kb_settings given;
     kb_search_request request;
+    kb_search search; /* Only the job's thread touches it. */
     pthread_t thread;
     bool is_running;
     kb_queue *ended; /* The thread pushes its job here when it has set the last three fields. */
@@ -55,7 +85,8 @@ static void list_jobs(scheduler *self, bool has_failed)
         KB_EACH (task, self->suite->manifest.tasks) {
             if ((task->statuses[pass] == KB_PASS_STATUS_FAILED) == has_failed &&
                 kb_suite_is_due(self->suite, task, pass))
-                KB_PUSH(self->jobs, (job){task, pass, .ended = self->ended, .speedup = NAN});
+                KB_PUSH(self->jobs,
+                        (job){task, pass, self->rules, .ended = self->ended, .speedup = NAN});
         }
     }
 }
@@ -74,7 +105,7 @@ static kb_label title_of(const job *self)
 /* The start is one candidate more than the budget, and another one stands for the closing work. */
 static double share_done(const scheduler *self, const job *running)
 {
-    double budget = kb_suite_budget(self->suite, running->pass);
+    double budget = kb_suite_budget(self->suite, running->task, running->pass);
     return fmin(atomic_load(&running->newest_candidate), budget + 1) / (budget + 2);
 }
 
@@ -89,7 +120,7 @@ static void report(const scheduler *self, const char *news)
         progress.under_way += share_done(self, each);
         KB_PUSH(progress.running, kb_strdup(title_of(each).text));
     }
-    self->rules->report(&progress);
+    self->rules->report(&progress, self->rules->payload);
     kb_words_free(&progress.running);
 }
 
@@ -132,6 +163,15 @@ static void report_ending(scheduler *self, const job *ended)
     kb_buffer_free(&news);
 }
 
+static void save_manifest(scheduler *self)
+{
+    kb_error err;
+    if (kb_manifest_write(&self->suite->manifest, &err) != KB_OK) {
+        self->failure = err;
+        kb_stop_request();
+    }
+}
+
 /* The manifest keeps the first line of a failure, and the task's log has all of it. */
 static void finish_job(scheduler *self, job *ended)
 {
@@ -146,11 +186,7 @@ static void finish_job(scheduler *self, job *ended)
     kb_settings_free(&ended->given);
     report_ending(self, ended);
     count_failure(self, *error);
-    kb_error err;
-    if (kb_manifest_write(&self->suite->manifest, &err) != KB_OK) {
-        self->failure = err;
-        kb_stop_request();
-    }
+    save_manifest(self);
 }
 
 /* Gives NULL if the log cannot be written, which is no failure: the session has all that matters.
@@ -168,9 +204,16 @@ static FILE *open_log(const kb_manifest *manifest, const kb_suite_task *task)
     return log;
 }
 
-static void note_candidate(const kb_event *event, void *payload)
+static void pass_on(const job *self, const kb_event *event)
+{
+    if (self->rules->follow && self->pass == KB_PASS_SEARCH)
+        self->rules->follow(self->task, &self->search, event, self->rules->payload);
+}
+
+static void note_event(const kb_event *event, void *payload)
 {
     job *self = payload;
+    pass_on(self, event);
     if (event->kind == KB_EVENT_CANDIDATE)
         atomic_store(&self->newest_candidate, event->candidate.id);
 }
@@ -179,13 +222,14 @@ static void *run_job(void *payload)
 {
     job *self = payload;
     FILE *log = self->request.progress;
-    kb_search search;
-    self->failure.code = kb_search_run(&search, &self->request, &self->failure);
-    if (search.has_result) {
-        self->phase = search.saved.state->phase;
-        self->speedup = kb_state_speedup(search.saved.state, search.saved.state->best);
+    self->failure.code = kb_search_run(&self->search, &self->request, &self->failure);
+    if (self->search.has_result) {
+        const kb_state *state = self->search.saved.state;
+        self->phase = state->phase;
+        self->speedup = kb_state_speedup(state, state->best);
     }
-    kb_search_release(&search);
+    pass_on(self, NULL);
+    kb_search_release(&self->search);
     if (self->failure.code != KB_OK)
         kb_print(log, "kbench-tui: %s\n", self->failure.message);
     if (log)
@@ -203,7 +247,8 @@ static void begin(scheduler *self, job *next)
         return;
     }
     next->request.progress = open_log(&self->suite->manifest, next->task);
-    next->request.on_event = note_candidate;
+    next->request.is_steered = self->rules->is_steered;
+    next->request.on_event = note_event;
     next->request.payload = next;
     next->is_running = true;
     self->running++;
@@ -233,24 +278,74 @@ static void allow_descriptors(size_t jobs)
     setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+static void stop_at_deadline(const scheduler *self)
+{
+    if (!is_stopping() && kb_clock_now() >= self->rules->deadline)
+        kb_stop_request();
+}
+
+static void run_jobs(scheduler *self)
+{
+    for (;;) {
+        stop_at_deadline(self);
+        while (!is_stopping() && self->begun < self->jobs.count &&
+               self->running < self->rules->jobs)
+            begin(self, &self->jobs.items[self->begun++]);
+        if (self->running == 0)
+            return;
+        report(self, NULL);
+        await_one(self);
+    }
+}
+
+/* The passes that failed last time are tried once more. They come
+ * last, so that they hold nothing up. */
+static void list_next_jobs(scheduler *self, bool is_first)
+{
+    int portions_before = self->suite->manifest.portions_given;
+    char *portion = kb_portion_hand_out(self->suite);
+    if (self->suite->manifest.portions_given != portions_before)
+        save_manifest(self);
+    self->jobs.count = 0;
+    self->begun = 0;
+    self->done = 0;
+    self->began = kb_clock_now();
+    list_jobs(self, false);
+    if (is_first)
+        list_jobs(self, true);
+    if (portion)
+        report(self, portion);
+    free(portion);
+}
+
+/* Gives false if the suite should not wait. */
+static bool wait_for_replies(const scheduler *self)
+{
+    const atomic_bool *is_steered = self->rules->is_steered;
+    if (!is_steered || !atomic_load(is_steered) || !kb_suite_is_waiting(self->suite))
+        return false;
+    struct pollfd stop = {.fd = kb_stop_descriptor(), .events = POLLIN};
+    poll(&stop, 1, kb_poll_timeout(kb_clock_now() + REPORT_SECONDS));
+    stop_at_deadline(self);
+    return true;
+}
+
+static bool has_next_portion(const kb_suite *suite)
+{
+    return kb_manifest_has_portions_left(&suite->manifest) && kb_suite_is_spent(suite);
+}
+
 int kb_suite_run(kb_suite *suite, const kb_suite_rules *rules, kb_error *err)
 {
-    scheduler self = {suite, rules, .ended = kb_queue_new(), .began = kb_clock_now()};
-    /* The passes that failed last time come last, so that they hold nothing up. */
-    list_jobs(&self, false);
-    list_jobs(&self, true);
+    scheduler self = {suite, rules, .ended = kb_queue_new()};
     allow_descriptors(rules->jobs);
     kb_eval_keep_devices();
-    for (;;) {
-        if (!is_stopping() && kb_clock_now() >= rules->deadline)
-            kb_stop_request();
-        while (!is_stopping() && self.begun < self.jobs.count && self.running < rules->jobs)
-            begin(&self, &self.jobs.items[self.begun++]);
-        if (self.running == 0)
-            break;
-        report(&self, NULL);
-        await_one(&self);
-    }
+    bool is_first = true;
+    do {
+        list_next_jobs(&self, is_first);
+        run_jobs(&self);
+        is_first = false;
+    } while (!is_stopping() && (has_next_portion(suite) || wait_for_replies(&self)));
     kb_eval_release_devices();
     kb_queue_free(self.ended, NULL);
     free(self.jobs.items);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "app/options.h"
+#include "app/suite/portions.h"
 #include "app/trust.h"
 #include "base/file.h"
 #include "core/options.h"
@@ -65,6 +66,12 @@ static int add_task(kb_manifest *manifest, const char *where, kb_error *err)
     char *source = source_of(task);
     kb_suite_task *known = kb_manifest_find(manifest, task->name);
     int status = KB_OK;
+    if (manifest->is_captured && (!known || strcmp(known->source, source) != 0)) {
+        free(source);
+        kb_task_free(task);
+        return kb_fail(err, KB_EINPUT, "%s holds a program's kernels, and %s is not one of them",
+                       manifest->folder, where);
+    }
     if (!known) {
         KB_PUSH(manifest->tasks, (kb_suite_task){.name = kb_strdup(task->name)});
         known = &manifest->tasks.items[manifest->tasks.count - 1];
@@ -136,14 +143,15 @@ static const kb_option *const budgets[] = {
 /* A changed budget may let a finished pass go on. One that failed is tried again in any case. */
 static void reopen(kb_manifest *manifest, kb_pass pass)
 {
+    if (pass == KB_PASS_SEARCH)
+        manifest->portions_given = 0;
     KB_EACH (task, manifest->tasks) {
         if (task->statuses[pass] != KB_PASS_STATUS_FAILED)
             task->statuses[pass] = KB_PASS_STATUS_PENDING;
     }
 }
 
-/* Fails if the task has no session, or one that cannot be read. Close *out even then. */
-static int read_search(kb_saved *out, const kb_manifest *manifest, const kb_suite_task *task)
+int kb_suite_read_search(kb_saved *out, const kb_manifest *manifest, const kb_suite_task *task)
 {
     char *path = kb_manifest_session_path(manifest, task, KB_PASS_SEARCH);
     kb_error ignored; /* Running the task will say what is wrong. */
@@ -161,7 +169,7 @@ static int check_unchanged(const kb_manifest *manifest, const kb_option *option,
     bool has_begun = false;
     for (size_t i = 0; !has_begun && i < manifest->tasks.count; i++) {
         kb_saved saved;
-        has_begun = read_search(&saved, manifest, &manifest->tasks.items[i]) == KB_OK;
+        has_begun = kb_suite_read_search(&saved, manifest, &manifest->tasks.items[i]) == KB_OK;
         const char *held =
             has_begun ? kb_settings_find(&saved.state->settings, option->name) : NULL;
         if (held && strcmp(held, value) != 0)
@@ -295,7 +303,7 @@ bool kb_suite_has_model(const kb_suite *suite)
 static kb_words awaited_by(const kb_suite *suite, const kb_suite_task *task)
 {
     kb_saved saved;
-    bool is_read = read_search(&saved, &suite->manifest, task) == KB_OK;
+    bool is_read = kb_suite_read_search(&saved, &suite->manifest, task) == KB_OK;
     kb_words names = is_read ? kb_replies_awaited(saved.state) : (kb_words){0};
     kb_saved_close(&saved);
     return names;
@@ -328,45 +336,88 @@ bool kb_suite_is_due(const kb_suite *suite, const kb_suite_task *task, kb_pass p
     if (task->statuses[pass] == KB_PASS_STATUS_FINISHED)
         return false;
     if (pass == KB_PASS_TUNING)
-        return kb_suite_has_model(suite) &&
-               kb_setting_integer(&suite->settings, &kb_option_tune_start) > 0;
+        return kb_suite_has_model(suite) && kb_suite_budget(suite, task, pass) > 0;
     if (lacks_its_model(suite, task))
         return false;
     return task->statuses[pass] != KB_PASS_STATUS_WAITING || may_have_replies(suite, task);
 }
 
-int32_t kb_suite_budget(const kb_suite *suite, kb_pass pass)
+bool kb_suite_is_waiting(const kb_suite *suite)
 {
-    if (pass == KB_PASS_TUNING)
-        return (int32_t)kb_setting_integer(&suite->settings, &kb_option_tune_start);
-    return kb_engine_budget(NULL, &suite->settings, &suite->passed);
+    bool is_waiting = false;
+    KB_EACH (task, suite->manifest.tasks)
+        is_waiting = is_waiting || task->statuses[KB_PASS_SEARCH] == KB_PASS_STATUS_WAITING;
+    return is_waiting;
 }
 
-static void set_budget(kb_settings *given, int64_t total, const kb_state *state)
+bool kb_suite_is_spent(const kb_suite *suite)
 {
-    kb_settings_set_number(given, &kb_option_budget, (double)KB_MAX(total - state->made, 0));
+    KB_EACH (task, suite->manifest.tasks) {
+        kb_pass_status status = task->statuses[KB_PASS_SEARCH];
+        if (status == KB_PASS_STATUS_PENDING || status == KB_PASS_STATUS_WAITING)
+            return false;
+    }
+    return true;
+}
+
+/* What a task's search may spend in all. */
+static kb_budgets budgets_of(const kb_suite *suite, const kb_suite_task *task)
+{
+    const kb_settings *settings = &suite->settings;
+    if (suite->manifest.is_captured) {
+        /* The manifest may be someone else's, so it cannot allow more than the options do. */
+        kb_budgets most = kb_program_budgets(suite);
+        return (kb_budgets){fmin(fmin(task->allowed.samples, most.samples), KB_UNLIMITED),
+                            fmin(task->allowed.seconds, most.seconds),
+                            fmin(task->allowed.dollars, most.dollars)};
+    }
+    double seconds = kb_setting_real(settings, &kb_option_time);
+    return (kb_budgets){
+        kb_settings_find(settings, kb_option_budget.name)
+            ? kb_setting_real(settings, &kb_option_budget)
+            : NAN,
+        seconds > 0 ? seconds : NAN,
+        kb_setting_real(settings, &kb_option_max_cost) / (double)suite->manifest.tasks.count,
+    };
+}
+
+/* The owner of a program wants it faster, and has no use for a comparison unless they ask. */
+int32_t kb_suite_budget(const kb_suite *suite, const kb_suite_task *task, kb_pass pass)
+{
+    bool is_captured = suite->manifest.is_captured;
+    if (pass == KB_PASS_SEARCH)
+        return is_captured ? (int32_t)fmax(budgets_of(suite, task).samples, 0)
+                           : kb_engine_budget(NULL, &suite->settings, &suite->passed);
+    if (is_captured && !kb_settings_find(&suite->settings, kb_option_tune_start.name))
+        return 0;
+    return (int32_t)kb_setting_integer(&suite->settings, &kb_option_tune_start);
+}
+
+static void set_budget(kb_settings *given, double total, const kb_state *state)
+{
+    kb_settings_set_number(given, &kb_option_budget, floor(fmax(total - state->made, 0)));
 }
 
 /* The suite's budgets are totals, and a search takes them as what it may spend from now on. */
-static void give_search_settings(kb_settings *given, const kb_suite *suite, const kb_state *state)
+static void give_search_settings(kb_settings *given, const kb_suite *suite,
+                                 const kb_suite_task *task, const kb_state *state)
 {
-    const kb_settings *settings = &suite->settings;
+    kb_budgets total = budgets_of(suite, task);
     kb_settings_merge(given, &suite->passed);
-    if (kb_settings_find(settings, kb_option_budget.name))
-        set_budget(given, kb_setting_integer(settings, &kb_option_budget), state);
-    double seconds = kb_setting_real(settings, &kb_option_time);
-    if (seconds > 0)
+    if (total.samples < KB_UNLIMITED)
+        set_budget(given, total.samples, state);
+    if (!isnan(total.seconds))
         kb_settings_set(
             given, kb_option_time.name,
-            kb_label_format("%.3f", fmax(seconds - state->elapsed, LEAST_SECONDS)).text);
-    double dollars =
-        kb_setting_real(settings, &kb_option_max_cost) / (double)suite->manifest.tasks.count;
-    if (!isnan(dollars))
-        kb_settings_set(given, kb_option_max_cost.name,
-                        kb_label_format("%.6f", fmax(dollars - fmax(state->cost, 0), 0)).text);
+            kb_label_format("%.3f", fmax(total.seconds - state->elapsed, LEAST_SECONDS)).text);
+    if (!isnan(total.dollars))
+        kb_settings_set(
+            given, kb_option_max_cost.name,
+            kb_label_format("%.6f", fmax(total.dollars - fmax(state->cost, 0), 0)).text);
 }
 
-static void give_tuning_settings(kb_settings *given, const kb_suite *suite, const kb_state *state)
+static void give_tuning_settings(kb_settings *given, const kb_suite *suite,
+                                 const kb_suite_task *task, const kb_state *state)
 {
     kb_option_list options = kb_option_list_make(NULL);
     KB_EACH (listed, options) {
@@ -385,7 +436,7 @@ static void give_tuning_settings(kb_settings *given, const kb_suite *suite, cons
     kb_settings_set(given, kb_option_time.name, "0");
     kb_settings_set(given, kb_option_seed.name,
                     kb_setting_string(&suite->settings, &kb_option_seed));
-    set_budget(given, kb_suite_budget(suite, KB_PASS_TUNING), state);
+    set_budget(given, kb_suite_budget(suite, task, KB_PASS_TUNING), state);
 }
 
 /* A new search trusts its task as one that the user named. A manifest may be someone else's, so its
@@ -415,9 +466,9 @@ int kb_suite_make_request(kb_search_request *out, kb_settings *given, const kb_s
     int status = is_new ? check_source(&is_foreign, task, err) : kb_saved_read(&saved, path, err);
     const kb_state *state = is_new ? &(kb_state){0} : saved.state;
     if (status == KB_OK && pass == KB_PASS_TUNING)
-        give_tuning_settings(given, suite, state);
+        give_tuning_settings(given, suite, task, state);
     else if (status == KB_OK)
-        give_search_settings(given, suite, state);
+        give_search_settings(given, suite, task, state);
     if (is_foreign)
         kb_settings_set(given, kb_option_untrusted.name, "true");
     kb_settings_set(given, kb_option_session.name, path);

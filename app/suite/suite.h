@@ -1,12 +1,16 @@
 /* A suite: one search for each of several tasks, all in this process. Its budgets hold for a task's
- * whole search, however often the suite is resumed. */
+ * whole search, however often the suite is resumed. In a captured folder they hold for all the
+ * searches together. */
 #ifndef KB_APP_SUITE_SUITE_H
 #define KB_APP_SUITE_SUITE_H
 
 #include "app/search.h"
 #include "app/suite/manifest.h"
+#include "core/analysis/overview.h"
 
 extern const kb_option kb_option_tune_start;
+extern const kb_option kb_option_jobs;
+extern const kb_option kb_option_stop_after;
 
 /* Owns all but the configured settings. */
 typedef struct {
@@ -30,7 +34,15 @@ int kb_suite_prepare(kb_suite *suite, const kb_settings *given, const kb_setting
                      kb_error *err);
 
 bool kb_suite_has_model(const kb_suite *suite);
-int32_t kb_suite_budget(const kb_suite *suite, kb_pass pass); /* What each task may spend in all. */
+
+/* The samples that the pass may spend in all. */
+int32_t kb_suite_budget(const kb_suite *suite, const kb_suite_task *task, kb_pass pass);
+
+/* Fails if the task has no session, or one that cannot be read. Close *out even then. */
+int kb_suite_read_search(kb_saved *out, const kb_manifest *manifest, const kb_suite_task *task);
+
+bool kb_suite_is_waiting(const kb_suite *suite); /* Whether some search waits for replies. */
+bool kb_suite_is_spent(const kb_suite *suite);   /* Whether each has finished or failed. */
 
 /* Whether running the pass could change anything. It opens no device. */
 bool kb_suite_is_due(const kb_suite *suite, const kb_suite_task *task, kb_pass pass);
@@ -47,7 +59,7 @@ typedef struct {
     kb_words running; /* Their titles. */
     double seconds;   /* Since the run began. */
     bool is_stopping;
-    const char *news; /* A line that says how a pass has just ended, or NULL. */
+    const char *news; /* A line that says what has just happened, or NULL. */
 } kb_suite_progress;
 
 typedef struct {
@@ -55,8 +67,19 @@ typedef struct {
     double deadline; /* All passes save and stop then, as when the program is asked to end. */
 
     /* Called on the caller's thread when a pass ends, and otherwise about once a second. */
-    void (*report)(const kb_suite_progress *progress);
+    void (*report)(const kb_suite_progress *progress, void *payload);
+
+    /* The rest are optional. While this is set, the user can steer the searches, so a pause holds,
+     * and the suite waits for a folder: model's replies for as long as they take. */
+    const atomic_bool *is_steered;
+
+    /* A search calls this on its own thread with each of its events, and at its end with NULL. */
+    void (*follow)(const kb_suite_task *task, const kb_search *search, const kb_event *event,
+                   void *payload);
+    void *payload;
 } kb_suite_rules;
+
+kb_suite_rules kb_suite_rules_of(const kb_settings *settings); /* From --jobs and --stop-after. */
 
 /* Runs the passes that are due, and keeps the manifest up to date. A pass that fails is noted
  * there, and does not make this fail. */
@@ -64,6 +87,14 @@ int kb_suite_run(kb_suite *suite, const kb_suite_rules *rules, kb_error *err);
 
 /* The object of --json, read from the sessions as they are now. The caller deletes it. */
 cJSON *kb_suite_results(const kb_manifest *manifest);
+
+/* The overview of a captured folder as it is now, and of a program that is still being captured.
+ * The caller frees each. */
+kb_overview kb_suite_overview(const kb_manifest *manifest);
+kb_overview kb_overview_of_ranking(const kb_kernel_ranking *ranking);
+
+/* Brings the figures of a task's kernel up to date with its search. */
+void kb_overview_take_search(kb_overview *overview, const char *task, const kb_saved *saved);
 
 /* The names of a search's requests that have no reply yet. The caller frees them. */
 kb_words kb_replies_awaited(const kb_state *state);

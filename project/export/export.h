@@ -3,6 +3,7 @@
 #ifndef KB_PROJECT_EXPORT_EXPORT_H
 #define KB_PROJECT_EXPORT_EXPORT_H
 
+#include "core/analysis/overview.h"
 #include "core/analysis/trial_table.h"
 #include "core/ports/store.h"
 #include "core/session/texts.h"
@@ -45,5 +46,11 @@ int kb_export_t4(kb_buffer *out, const kb_export *what, kb_error *err);
 
 /* One HTML page that loads nothing and runs nothing. */
 int kb_export_report(kb_buffer *out, const kb_export *what, kb_error *err);
+
+/* The same for a captured program. There is one search for each kernel of the overview, whose state
+ * is NULL if it has no best. The page names the program, but not its arguments, which may be
+ * secret. */
+int kb_export_program_report(kb_buffer *out, const char *program, const kb_overview *overview,
+                             const kb_export *searches, kb_error *err);
 
 #endif

@@ -1,39 +1,10 @@
 /* The report, which is one HTML page: its figures, two charts in inline SVG, and the changes that
  * led from the start to the candidate. */
-#include "base/assets.h"
-#include "base/version.h"
-#include "project/export/diff.h"
-#include "project/export/export.h"
 #include <math.h>
 #include <string.h>
 
-/* Escapes text for HTML. All of a session's text must enter the page through this function. */
-static void add_escaped(kb_buffer *out, const char *text)
-{
-    char *printable = kb_text_printable(text);
-    for (const char *byte = printable; *byte; byte++) {
-        if (strchr("<>&\"'", *byte))
-            kb_buffer_printf(out, "&#%d;", *byte);
-        else
-            kb_buffer_putc(out, *byte);
-    }
-    free(printable);
-}
-
-/* Appends <tag>text</tag>. The tag may go on with attributes. */
-KB_PRINTF(3) static void add_element(kb_buffer *out, const char *tag, const char *format, ...)
-{
-    kb_buffer text = {0};
-    va_list values;
-    va_start(values, format);
-    kb_buffer_vprintf(&text, format, values);
-    va_end(values);
-
-    kb_buffer_printf(out, "<%s>", tag);
-    add_escaped(out, kb_buffer_text(&text));
-    kb_buffer_printf(out, "</%.*s>", (int)strcspn(tag, " "), tag);
-    kb_buffer_free(&text);
-}
+#include "project/export/diff.h"
+#include "project/export/html.h"
 
 enum {
     WIDTH = 520,
@@ -232,11 +203,11 @@ static void add_gain(kb_buffer *out, double before_us, double after_us)
 {
     double gain = before_us / after_us;
     if (isnan(gain))
-        add_element(out, "span", "%s", "");
+        kb_html_element(out, "span", "%s", "");
     else if (gain >= 1)
-        add_element(out, "span class=gain", "%.2f× faster", gain);
+        kb_html_element(out, "span class=gain", "%.2f× faster", gain);
     else
-        add_element(out, "span class=loss", "%.2f× slower", 1 / gain);
+        kb_html_element(out, "span class=loss", "%.2f× slower", 1 / gain);
 }
 
 static void add_heading(kb_buffer *out, const kb_state *state, const kb_candidate *candidate)
@@ -244,11 +215,11 @@ static void add_heading(kb_buffer *out, const kb_state *state, const kb_candidat
     const char *time = kb_status_names[candidate->status];
     kb_label label = kb_label_time(candidate->time_us);
     kb_buffer_puts(out, "<summary>");
-    add_element(out, "b", "#%d", candidate->id);
-    add_element(out, "span", "%s", kb_origin_names[candidate->origin]);
-    add_element(out, "span", "%s", isnan(candidate->time_us) ? time : label.text);
+    kb_html_element(out, "b", "#%d", candidate->id);
+    kb_html_element(out, "span", "%s", kb_origin_names[candidate->origin]);
+    kb_html_element(out, "span", "%s", isnan(candidate->time_us) ? time : label.text);
     add_gain(out, kb_state_candidate(state, candidate->parent)->time_us, candidate->time_us);
-    add_element(out, "code", "%s", kb_state_config(state, candidate->id));
+    kb_html_element(out, "code", "%s", kb_state_config(state, candidate->id));
     kb_buffer_puts(out, "</summary>\n");
 }
 
@@ -267,8 +238,8 @@ static void add_remark(kb_buffer *out, const kb_export *what, const kb_candidate
     }
     remark = kb_span_trim(remark);
     if (remark.size > 0)
-        add_element(out, "blockquote", "%.*s%s", (int)KB_MIN(remark.size, LONGEST_REMARK_BYTES),
-                    remark.data, remark.size > LONGEST_REMARK_BYTES ? "…" : "");
+        kb_html_element(out, "blockquote", "%.*s%s", (int)KB_MIN(remark.size, LONGEST_REMARK_BYTES),
+                        remark.data, remark.size > LONGEST_REMARK_BYTES ? "…" : "");
     free(reply);
 }
 
@@ -288,9 +259,9 @@ static int add_diff(kb_buffer *out, const char *before, const char *after, kb_er
     kb_span rest = {kb_buffer_text(&hunks), hunks.size};
     kb_buffer_puts(out, "<pre class=diff>");
     if (rest.size == 0)
-        add_element(out, "i", "The same as its parent.");
+        kb_html_element(out, "i", "The same as its parent.");
     for (kb_span line; kb_span_next_line(&line, &rest);)
-        add_element(out, tag_of(line), "%.*s\n", KB_SPAN_ARGS(line));
+        kb_html_element(out, tag_of(line), "%.*s\n", KB_SPAN_ARGS(line));
     kb_buffer_puts(out, "</pre>");
     kb_buffer_free(&hunks);
     return status;
@@ -311,7 +282,7 @@ static int add_step(kb_buffer *out, const kb_export *what, kb_id id, bool is_ope
         if (candidate->parent != KB_NONE)
             status = add_diff(out, before, after, err);
         else
-            add_element(out, "pre", "%s", after);
+            kb_html_element(out, "pre", "%s", after);
         kb_buffer_puts(out, "</details>\n");
     }
     free(after);
@@ -334,17 +305,11 @@ static int add_steps(kb_buffer *out, const kb_export *what, kb_error *err)
     return status;
 }
 
-static const char page_head[] =
-    "<!doctype html>\n<html lang=en>\n<meta charset=utf-8>\n"
-    "<meta name=viewport content='width=device-width, initial-scale=1'>\n"
-    "<meta http-equiv=Content-Security-Policy"
-    " content=\"default-src 'none'; style-src 'unsafe-inline'\">\n";
-
 static void add_figure(kb_buffer *out, char *value, const char *caption)
 {
     kb_buffer_puts(out, "<li>");
-    add_element(out, "b", "%s", value);
-    add_element(out, "span", "%s", caption);
+    kb_html_element(out, "b", "%s", value);
+    kb_html_element(out, "span", "%s", caption);
     kb_buffer_puts(out, "</li>\n");
     free(value);
 }
@@ -378,28 +343,22 @@ static void add_figures(kb_buffer *out, const kb_export *what)
 
 static void add_top(kb_buffer *out, const kb_export *what)
 {
-    const kb_device_facts *device = kb_state_device(what->state);
-    kb_buffer_puts(out, page_head);
-    add_element(out, "title", "%s on %s", what->task->name, device->name);
-    kb_buffer_printf(out, "\n<style>\n%s</style>\n<main>\n",
-                     kb_asset_find("project/export/report.css")->data);
-    add_element(out, "h1", "%s on %s", what->task->name, device->name);
-    add_element(out, "p class=about", "%s", what->task->about ? what->task->about : "");
-    if (kb_device_is_cpu(device))
-        add_element(out, "p class=warning",
-                    "These are CPU times. They say little about how the kernels do on a GPU.");
+    kb_html_element(out, "p class=about", "%s", what->task->about ? what->task->about : "");
+    if (kb_device_is_cpu(kb_state_device(what->state)))
+        kb_html_element(out, "p class=warning",
+                        "These are CPU times. They say little about how the kernels do on a GPU.");
     add_figures(out, what);
 }
 
 static void add_result(kb_buffer *out, const kb_measurement_event *result)
 {
     if (isnan(result->time_us))
-        add_element(out, "td", "%s", kb_status_names[result->status]);
+        kb_html_element(out, "td", "%s", kb_status_names[result->status]);
     else if (isnan(result->error_us))
-        add_element(out, "td", "%s", kb_label_time(result->time_us).text);
+        kb_html_element(out, "td", "%s", kb_label_time(result->time_us).text);
     else
-        add_element(out, "td", "%s ± %.1f%%", kb_label_time(result->time_us).text,
-                    100 * result->error_us / result->time_us);
+        kb_html_element(out, "td", "%s ± %.1f%%", kb_label_time(result->time_us).text,
+                        100 * result->error_us / result->time_us);
 }
 
 static void add_sizes(kb_buffer *out, const kb_export *what)
@@ -413,7 +372,7 @@ static void add_sizes(kb_buffer *out, const kb_export *what)
         if (result->status == KB_STATUS_PENDING)
             continue;
         kb_buffer_puts(out, "<tr>");
-        add_element(out, "td", "%s", what->task->sizes.items[i].label);
+        kb_html_element(out, "td", "%s", what->task->sizes.items[i].label);
         add_result(out, kb_state_measurement(state, start, state->device, i));
         add_result(out, result);
     }
@@ -425,8 +384,8 @@ static void add_row(kb_buffer *out, const char *name, char *value)
 {
     if (value) {
         kb_buffer_puts(out, "<tr>");
-        add_element(out, "th", "%s", name);
-        add_element(out, "td", "%s", value);
+        kb_html_element(out, "th", "%s", name);
+        kb_html_element(out, "td", "%s", value);
     }
     free(value);
 }
@@ -493,7 +452,7 @@ static void add_outcomes(kb_buffer *out, const kb_state *state)
     kb_buffer_puts(out, "</table></section>\n");
 }
 
-int kb_export_report(kb_buffer *out, const kb_export *what, kb_error *err)
+int kb_html_search(kb_buffer *out, const kb_export *what, kb_error *err)
 {
     add_top(out, what);
     kb_buffer_puts(out, "<div class=charts>\n");
@@ -503,15 +462,24 @@ int kb_export_report(kb_buffer *out, const kb_export *what, kb_error *err)
     int status = add_steps(out, what, err);
 
     char *kernel = kb_texts_kernel(what->texts, what->state, what->candidate);
-    add_element(out, "h2", "Kernel #%d", what->candidate);
-    add_element(out, "pre class=kernel", "%s", kernel);
+    kb_html_element(out, "h2", "Kernel #%d", what->candidate);
+    kb_html_element(out, "pre class=kernel", "%s", kernel);
     free(kernel);
     add_sizes(out, what);
     kb_buffer_puts(out, "<div class=facts>\n");
     add_hardware(out, kb_state_device(what->state));
     add_settings(out, what->state);
     add_outcomes(out, what->state);
-    kb_buffer_puts(out,
-                   "</div>\n<footer>Written by kbench-tui " KB_VERSION ".</footer>\n</main>\n");
+    kb_buffer_puts(out, "</div>\n");
+    return status;
+}
+
+int kb_export_report(kb_buffer *out, const kb_export *what, kb_error *err)
+{
+    char *title = kb_format("%s on %s", what->task->name, kb_state_device(what->state)->name);
+    kb_html_begin(out, title);
+    free(title);
+    int status = kb_html_search(out, what, err);
+    kb_html_end(out);
     return status;
 }
