@@ -178,10 +178,8 @@ static int fork_session(kb_session **out, const char *path, kb_id from, const kb
     kb_saved original;
     int status = kb_saved_read(&original, path, err);
     bool exists = status == KB_OK && from <= KB_LAST_ID(original.state->candidates);
-    if (status == KB_OK &&
-        !(exists && kb_candidate_is_usable(kb_state_candidate(original.state, from))))
-        status =
-            kb_fail(err, KB_EINPUT, "%s has no correct candidate #%d to go on from", path, from);
+    if (status == KB_OK && !(exists && kb_state_candidate(original.state, from)->source != 0))
+        status = kb_fail(err, KB_EINPUT, "%s has no kernel #%d to go on from", path, from);
     if (status == KB_OK) {
         char *new_path = kb_search_new_path(&search->settings, original.task->name);
         status = kb_session_fork(out, new_path, original.session, from, err);

@@ -86,11 +86,11 @@ void kb_profile_describe_source(kb_buffer *out, const kb_profile *profile)
     kb_buffer_putc(out, '.');
 }
 
-void kb_profile_describe(kb_buffer *out, const kb_profile *profile)
+void kb_profile_describe(kb_buffer *out, const kb_profile *profile, const char *source)
 {
     kb_profile_describe_source(out, profile);
     kb_buffer_putc(out, '\n');
-    kb_findings_describe(out, &profile->findings, "  ");
+    kb_findings_describe(out, &profile->findings, source);
     if (kb_profile_has_diagnosis(profile) && profile->findings.count == 0)
         kb_buffer_puts(out, "  No line has a fault that costs much.\n");
 }

@@ -83,8 +83,9 @@ bool kb_profile_has_diagnosis(const kb_profile *profile); /* Accepts NULL. */
 /* Appends a sentence on where the findings come from, without a newline. */
 void kb_profile_describe_source(kb_buffer *out, const kb_profile *profile);
 
-/* Appends the lines that say why the kernel is slow: that sentence, and then the findings. */
-void kb_profile_describe(kb_buffer *out, const kb_profile *profile);
+/* Appends the lines that say why the kernel is slow: that sentence, and then the findings. They
+ * quote the source, unless it is NULL. */
+void kb_profile_describe(kb_buffer *out, const kb_profile *profile, const char *source);
 
 typedef struct {
     KB_ARRAY(kb_size_launch_times) launch_times;

@@ -9,7 +9,8 @@
 #define LEAST_SHARE 0.05
 
 enum {
-    MOST_FINDINGS = 6
+    MOST_FINDINGS = 6,
+    LONGEST_QUOTE = 160,
 };
 
 static const struct {
@@ -125,12 +126,26 @@ kb_label kb_finding_heading(const kb_finding *finding)
                            100 * finding->share);
 }
 
-void kb_findings_describe(kb_buffer *out, const kb_findings *findings, const char *indent)
+static kb_span line_of(const char *source, int wanted)
+{
+    kb_span rest = kb_span_of(source ? source : "");
+    kb_span line;
+    for (int number = 1; number <= wanted && kb_span_next_line(&line, &rest); number++) {
+        if (number == wanted)
+            return kb_span_trim(line);
+    }
+    return kb_span_of("");
+}
+
+void kb_findings_describe(kb_buffer *out, const kb_findings *findings, const char *source)
 {
     KB_EACH (finding, *findings) {
-        kb_buffer_printf(out, "%s%s\n", indent, kb_finding_heading(finding).text);
-        kb_buffer_printf(out, "%s  Measured: %s.\n", indent, finding->text);
-        kb_buffer_printf(out, "%s  %s\n", indent, kinds[finding->kind].advice);
+        kb_span code = line_of(source, finding->line);
+        kb_buffer_printf(out, "  - %s\n", kb_finding_heading(finding).text);
+        if (code.size > 0)
+            kb_buffer_printf(out, "    | %.*s\n", (int)KB_MIN(code.size, LONGEST_QUOTE), code.data);
+        kb_buffer_printf(out, "    Measured: %s.\n", finding->text);
+        kb_buffer_printf(out, "    %s\n", kinds[finding->kind].advice);
     }
 }
 

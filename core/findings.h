@@ -48,9 +48,9 @@ const char *kb_finding_advice(kb_finding_kind kind); /* Sentences on what usuall
 /* Such as "line 7: bank conflicts, 41% of the time". */
 kb_label kb_finding_heading(const kb_finding *finding);
 
-/* Appends three lines for each finding: its heading, what was measured, and the advice. Each line
- * begins with `indent`. This is the text that people and models are both given. */
-void kb_findings_describe(kb_buffer *out, const kb_findings *findings, const char *indent);
+/* Appends an indented item for each finding: its heading, its line of the source unless that is
+ * NULL, what was measured, and the advice. People and models are both given this text. */
+void kb_findings_describe(kb_buffer *out, const kb_findings *findings, const char *source);
 
 /* Appends a phrase on what an edit did to each kind of finding, such as "bank conflicts 41% ->
  * none; barriers none -> 8%". Lines are not compared, since an edit moves them. */

@@ -231,21 +231,19 @@ static void add_task(cJSON *facts, const kb_task *task, const kb_device_facts *d
 
 /* What limits a kernel, and what tuning it has shown. */
 
-static void describe_profile(cJSON *facts, const kb_profile *profile)
+static void describe_profile(cJSON *facts, const kb_profile *profile, const char *source)
 {
-    const char *source =
+    const char *origin =
         profile->is_estimated ? "an estimate, not from counters" : "from the profiler";
-    kb_label line = kb_label_format("%s (%s)", kb_bottleneck_names[profile->bottleneck], source);
-    kb_json_add_string(facts, "bottleneck", line.text);
-
-    cJSON *list = cJSON_AddArrayToObject(facts, "profile");
-    KB_EACH (metric, profile->metrics) {
-        if (isnan(metric->value))
-            continue;
-        cJSON *item = kb_json_append_object(list);
-        add_printable(item, "name", metric->name);
-        kb_json_add_number(item, "value", metric->value);
-    }
+    kb_label line = kb_label_format("%s (%s)", kb_bottleneck_names[profile->bottleneck], origin);
+    if (profile->bottleneck != KB_BOTTLENECK_UNKNOWN)
+        kb_json_add_string(facts, "bottleneck", line.text);
+    cJSON_AddBoolToObject(facts, "is_simulated", profile->simulated != NULL);
+    kb_buffer text = {0};
+    kb_findings_describe(&text, &profile->findings, source);
+    kb_buffer_truncate(&text, text.size - (text.size > 0));
+    add_printable(facts, "findings", kb_buffer_text(&text));
+    kb_buffer_free(&text);
 }
 
 /* Percentages of the device's peaks. Each is NaN if the task does not say how much work it is. */
@@ -296,15 +294,18 @@ static void describe_roofline(cJSON *facts, load used)
     kb_buffer_free(&line);
 }
 
-/* An inspection's profile is preferred. Without one, the time and the task give an estimate. */
+/* A profile is preferred. Without one, the time and the task give an estimate. */
 static void add_bottleneck(cJSON *facts, const kb_prompt_request *request, kb_id candidate)
 {
     const kb_state *state = request->state;
-    const kb_note_event *inspection = kb_state_inspection(state, candidate);
-    kb_details details = kb_texts_details(request->texts, inspection ? inspection->text : 0);
-    if (details.profile && details.profile->bottleneck != KB_BOTTLENECK_UNKNOWN)
-        describe_profile(facts, details.profile);
-    else if (!kb_device_is_cpu(kb_state_device(state)))
+    kb_details details =
+        kb_texts_details(request->texts, kb_state_profile_details(state, candidate));
+    if (details.profile) {
+        char *source = kb_texts_kernel(request->texts, state, candidate);
+        describe_profile(facts, details.profile, source);
+        free(source);
+    }
+    if (!kb_json_get(facts, "bottleneck") && !kb_device_is_cpu(kb_state_device(state)))
         describe_roofline(facts, estimate_load(state, request->task, candidate));
     kb_details_free(&details);
 }
@@ -443,7 +444,7 @@ static kb_ids fastest_first(const kb_state *state, kb_ids ids)
 }
 
 /* Adds what the evaluator found when it confirmed the best. */
-static void add_findings(cJSON *facts, const kb_prompt_request *request)
+static void add_context_of_best(cJSON *facts, const kb_prompt_request *request)
 {
     const kb_task *task = request->task;
     if (!task->baseline.text && !task->start.is_python)
@@ -487,7 +488,9 @@ cJSON *kb_prompt_facts(const kb_prompt_request *request)
 
     cJSON *device_facts = cJSON_AddObjectToObject(facts, "device");
     kb_record_to_json(device_facts, device, kb_device_fields);
-    cJSON_AddBoolToObject(device_facts, "is_cpu", kb_device_is_cpu(device));
+    cJSON_AddBoolToObject(device_facts, "is_cpu",
+                          kb_device_is_cpu(device) && !kb_device_is_sim(device));
+    cJSON_AddBoolToObject(device_facts, "is_sim", kb_device_is_sim(device));
     add_time(device_facts, "limit", kb_device_limit_us(device, task));
     add_time(cJSON_AddObjectToObject(facts, "start"), "time",
              kb_state_candidate(state, KB_START)->time_us);
@@ -500,7 +503,7 @@ cJSON *kb_prompt_facts(const kb_prompt_request *request)
                           starts_from_reference(task) && !has_start_as_parent(request));
     if (request->failed != KB_NONE)
         add_failed(facts, request, request->failed);
-    add_findings(facts, request);
+    add_context_of_best(facts, request);
     cJSON_AddBoolToObject(facts, "rewrites_are_tuned", request->rewrites_are_tuned);
     kb_json_add_integer(facts, "tuning_trials", request->tuning_trials);
     add_note(facts, request, KB_NONE, KB_TOPIC_HINT);

@@ -4,10 +4,11 @@
  *   task      {name, about, reference, starts_from_reference, reached_code,
  *              args: [{name, declaration, c_type}],
  *              assumptions: [text], precision, checked: [{label}], timed: [{label}]}
- *   device    every field of kb_device_facts, and is_cpu, and limit (a time, if it is known)
+ *   device    every field of kb_device_facts, is_cpu or is_sim, and limit (a time, if it is known)
  *   start     {time}
  *   parents   [{id, time, speedup, share_of_limit, config, registers, shared_bytes, spill_bytes,
- *               times: [{label, time, parts}], bottleneck, profile: [{name, value}], feedback,
+ *               times: [{label, time, parts}], bottleneck, feedback,
+ *               findings (as text), is_simulated,
  *               tuning: {tried, failed, untuned, effects: [{name, value, spread, edge}]},
  *               reflection, source, is_base}], fastest first;
  *             is_base marks the one that edits apply to

@@ -139,7 +139,9 @@ static void add_amount(cJSON *gpu, const char *name, double amount, const char *
 static void describe_gpu(cJSON *gpu, const cJSON *device)
 {
     const char *kind = kb_json_string(device, "kind");
-    const char *generation = generation_of(kb_json_string(device, "arch"));
+    /* The advice for a generation is about instructions that the sim device cannot run. */
+    const char *generation =
+        kb_json_bool(device, "is_sim") ? NULL : generation_of(kb_json_string(device, "arch"));
     cJSON_AddBoolToObject(gpu, "is_nvidia", strcmp(kind, "cuda") == 0);
     cJSON_AddBoolToObject(gpu, "is_amd", strcmp(kind, "hip") == 0);
     if (generation)

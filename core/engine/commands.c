@@ -161,6 +161,9 @@ static pending_command carry_out(kb_engine *engine, const kb_command *command)
         pending.job = kb_trials_enqueue(engine, trial, KB_JOB_CONFIRM, true);
         break;
     case KB_COMMAND_INSPECT:
+        if (kb_state_device(engine->state))
+            kb_search_note(engine, command->candidate, KB_TOPIC_INSPECTING,
+                           kb_state_device(engine->state)->name, NULL);
         pending.job = kb_trials_enqueue(engine, trial, KB_JOB_INSPECT, true);
         break;
     case KB_COMMAND_TUNE:

@@ -255,6 +255,7 @@ static void reissue_unfinished(kb_engine *engine)
 /* If the store is slower than the search, the search waits, so that it does not fill the memory. */
 #define MAX_UNSAVED_EVENTS 20000
 
+#define LEAST_IDLE_SECONDS 1.0
 #define ENDED_FIRST "the search ended first"
 
 kb_engine *kb_engine_new(kb_queue *inbox, kb_store *store, kb_texts *texts, kb_feed *feed)
@@ -328,10 +329,23 @@ kb_text_id kb_engine_keep_text(kb_engine *engine, const char *text)
     return text ? kb_journal_add_text(engine->journal, kb_span_of(text)) : 0;
 }
 
+/* A session's clock leaves out the gap before a setting, since a run begins with its settings. So
+ * repeating one keeps the time in which the search only waited for the user off the clock. */
+static void skip_idle_time(kb_engine *engine)
+{
+    const kb_state *state = engine->state;
+    bool is_idle = state->phase == KB_PHASE_FINISHED || state->phase == KB_PHASE_BLOCKED;
+    if (!is_idle || kb_clock_wall() - state->last_at < LEAST_IDLE_SECONDS)
+        return;
+    kb_setting_event same = {kb_option_strategy.name, engine->strategy->name};
+    kb_engine_record(engine, (kb_event){.kind = KB_EVENT_SETTING, .setting = same});
+}
+
 static void handle(kb_engine *engine, const kb_message *message)
 {
     switch (message->kind) {
     case KB_MESSAGE_COMMAND:
+        skip_idle_time(engine);
         kb_commands_run(engine, &message->command);
         break;
     case KB_MESSAGE_NOTICE:
@@ -397,6 +411,8 @@ static void advance(kb_engine *engine)
         kb_model_requests_dispatch(engine);
         kb_trials_dispatch(engine);
     }
+    if (start_is_known(engine))
+        kb_engine_diagnose_best(engine);
     if (start_is_known(engine) && may_retime_start(engine))
         kb_confirmation_retime_start(engine);
     kb_probes_dispatch(engine);
@@ -494,6 +510,9 @@ static void start_fork(kb_engine *engine, kb_id candidate)
             kb_engine_record(engine,
                              (kb_event){.kind = KB_EVENT_OUTCOME, .outcome = {step, KB_NONE}});
     }
+    /* A kernel that failed is there to be mended by hand, so the search goes on from above it. */
+    while (candidate > KB_START && !kb_candidate_is_usable(kb_state_candidate(state, candidate)))
+        candidate = KB_MAX(kb_state_candidate(state, candidate)->parent, KB_START);
     kb_search_restart(engine, candidate);
 }
 

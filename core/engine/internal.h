@@ -270,6 +270,10 @@ void kb_engine_record_setting(kb_engine *engine, const char *name, const char *v
 kb_text_id kb_engine_keep_text(kb_engine *engine, const char *text); /* NULL gives 0. */
 kb_id kb_engine_open_step(kb_engine *engine, kb_step_event step);    /* In search.c. */
 
+/* Has the best profiled, if a model or the user wrote it and nothing else is going on. In search.c.
+ */
+void kb_engine_diagnose_best(kb_engine *engine);
+
 void kb_engine_block(kb_engine *engine, const char *cause);
 void kb_engine_lift_block(kb_engine *engine);
 void kb_engine_fail(kb_engine *engine, const kb_error *cause);

@@ -4,6 +4,10 @@
 #include <stdio.h>
 
 #include "core/engine/internal.h"
+#include "core/options.h"
+
+/* The profiler runs a kernel dozens of times, and some of those runs are far slower. */
+#define LONGEST_PROFILED_US 1e5
 
 bool kb_search_has_model(const kb_engine *engine)
 {
@@ -36,6 +40,49 @@ bool kb_search_inspect(kb_engine *engine, kb_id candidate)
                           true);
     }
     return false;
+}
+
+/* The devices that run on the host need no inspection: sim explains every verdict, and cpu cannot.
+ */
+static bool may_be_profiled(const kb_engine *engine, kb_id candidate)
+{
+    const kb_state *state = engine->state;
+    return kb_setting_flag(&engine->settings, &kb_option_bottleneck) &&
+           !kb_device_is_cpu(kb_state_device(state)) &&
+           kb_state_candidate(state, candidate)->time_us <= LONGEST_PROFILED_US;
+}
+
+/* This goes by the chains' members and not by the best, so that a resumed search decides as it
+ * would have, whichever confirmations the stop cut off. */
+static bool leads_the_search(const kb_state *state, kb_id candidate)
+{
+    KB_EACH (chain, state->chains) {
+        KB_EACH (member, chain->members) {
+            if (kb_state_is_faster(state, *member, candidate))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* A profile holds the GPU for seconds, so only the few kernels that lead a search get one unasked.
+ */
+bool kb_search_is_diagnosed(kb_engine *engine, kb_id candidate)
+{
+    return !may_be_profiled(engine, candidate) || !leads_the_search(engine->state, candidate) ||
+           kb_search_inspect(engine, candidate);
+}
+
+void kb_engine_diagnose_best(kb_engine *engine)
+{
+    const kb_candidate *best = kb_state_candidate(engine->state, engine->state->best);
+    bool is_new_code = best->origin == KB_ORIGIN_MODEL || best->origin == KB_ORIGIN_USER;
+    bool is_free = !kb_trials_are_busy(engine) && !kb_model_requests_is_busy(engine);
+    if (!is_new_code || !is_free || !kb_engine_may_work(engine, KB_NONE) ||
+        !may_be_profiled(engine, best->id))
+        return;
+    kb_search_inspect(engine, best->id);
+    kb_trials_dispatch(engine);
 }
 
 kb_id kb_engine_open_step(kb_engine *engine, kb_step_event step)

@@ -69,6 +69,9 @@ bool kb_search_is_confirming(const kb_engine *engine);
 /* Asks for the candidate's inspection, once on each device. Gives true once the result is there. */
 bool kb_search_inspect(kb_engine *engine, kb_id candidate);
 
+/* The same for the parent of a rewrite, but it is true at once if no profile is worth the wait. */
+bool kb_search_is_diagnosed(kb_engine *engine, kb_id candidate);
+
 /* Parses the candidate's //@ lines, or gives NULL if they are wrong. The caller frees it. */
 kb_kernel *kb_search_kernel(const kb_engine *engine, kb_id candidate);
 

@@ -361,6 +361,9 @@ static void finish_job(kb_engine *engine, kb_queued_job *job, const kb_result *r
     if (job->kind == KB_JOB_INSPECT) {
         record_inspection(engine, job->trial, &result->report);
         record_activity(engine, job->trial, KB_ACTIVITY_IDLE);
+        /* If the search has moved meanwhile, this job kept it from being measured on the new
+         * device. */
+        kb_search_measure(engine, kb_state_trial(engine->state, job->trial)->candidate);
     } else if (job->kind == KB_JOB_CONFIRM) {
         kb_confirmation_decide(engine, job->trial, job->rival, result);
     } else {

@@ -256,6 +256,8 @@ static void reflect(chains *self, kb_id chain, kb_id winner)
 static void rewrite(chains *self, kb_id chain, int32_t samples)
 {
     kb_ids parents = select_parents(self, chain);
+    if (!kb_search_is_diagnosed(self->group.engine, parents.items[0]))
+        return;
     kb_step_request request = {
         .chain = chain,
         .kind = KB_STEP_REWRITE,

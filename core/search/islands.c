@@ -430,6 +430,8 @@ static void open_step(islands *self, kb_id island)
         return;
     assign_cells_to_members(self, island);
     kb_ids parents = choose_parents(group, island);
+    if (!kb_search_is_diagnosed(group->engine, parents.items[0]))
+        return;
     cJSON *facts = describe_cell(self, kb_cell_of(group->state, parents.items[0]));
     kb_search_ask(group->engine, &(kb_step_request){island, KB_STEP_REWRITE, ROLE_MUTATE, parents,
                                                     samples, .facts = facts});

@@ -149,6 +149,13 @@ const kb_note_event *kb_state_inspection(const kb_state *state, kb_id candidate)
     return asked && asked < done ? done : NULL;
 }
 
+kb_text_id kb_state_profile_details(const kb_state *state, kb_id candidate)
+{
+    const kb_note_event *inspection = candidate ? kb_state_inspection(state, candidate) : NULL;
+    kb_id trial = kb_state_candidate(state, candidate)->trial;
+    return inspection ? inspection->text : kb_state_verdict(state, trial, state->device)->details;
+}
+
 const char *kb_state_config(const kb_state *state, kb_id candidate)
 {
     return kb_state_trial(state, kb_state_candidate(state, candidate)->trial)->config;

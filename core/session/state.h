@@ -238,6 +238,10 @@ const kb_note_event *kb_state_note(const kb_state *state, kb_id candidate, kb_to
 const kb_note_event *kb_state_inspection_request(const kb_state *state, kb_id candidate);
 const kb_note_event *kb_state_inspection(const kb_state *state, kb_id candidate);
 
+/* The details that hold the candidate's profile on the current device, if it has one: those of its
+ * inspection, or else those of its verdict. */
+kb_text_id kb_state_profile_details(const kb_state *state, kb_id candidate);
+
 /* The configuration of the candidate's representative trial. */
 const char *kb_state_config(const kb_state *state, kb_id candidate);
 

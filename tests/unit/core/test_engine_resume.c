@@ -129,7 +129,7 @@ TEST(a_failing_model_blocks_and_spends_nothing)
 TEST(a_failing_device_blocks_and_blames_no_kernel)
 {
     engine_fixture *fixture = engine_fixture_new("time=100");
-    engine_fixture_run(fixture, "chains=2 samples=2 steps=0");
+    engine_fixture_run(fixture, "chains=2 samples=2 steps=0 bottleneck=false");
     fixture->evaluator.failure = "the card fell off the bus";
     assert_int_equal(extend(fixture, 8), KB_PHASE_BLOCKED);
     assert_int_equal(fixture->state->status_counts[KB_STATUS_PENDING], 4);

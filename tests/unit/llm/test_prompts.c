@@ -136,7 +136,9 @@ MODEL_TEST(advice_follows_the_vendor_and_the_generation)
                       "inline PTX works");
     expect_in_rewrite(fixture, "{\"device\": {\"kind\": \"hip\", \"arch\": \"gfx1100\"}}", "RDNA",
                       "CDNA");
-    expect_in_rewrite(fixture, "{\"device\": {\"is_cpu\": true}}", "runs on a CPU", "L2");
+    expect_in_rewrite(fixture, "{\"device\": {\"is_cpu\": true}}", "Write for a recent NVIDIA GPU",
+                      "fewer threads");
+    expect_in_rewrite(fixture, "{\"device\": {\"is_cpu\": true}}", "neighbouring addresses", "L2");
 }
 
 MODEL_TEST(edits_are_asked_for_only_on_request)

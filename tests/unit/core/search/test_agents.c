@@ -9,7 +9,7 @@ TEST(only_a_faster_kernel_is_planned_from)
     assert_text(steps_taken(fixture), "plan:1 code:1 compile:1 plan:2 code:2 compile:2 "
                                       "plan:2 code:2 compile:2");
     assert_text(members(fixture, 1), "1 2 4");
-    assert_int_equal(fixture->evaluator.jobs[KB_JOB_INSPECT], 2);
+    assert_int_equal(fixture->evaluator.jobs[KB_JOB_INSPECT], 3);
     assert_contains(facts_told(fixture), "\"before\":\"50.0 us\",\"after\":\"70.0 us\"");
     engine_fixture_free(fixture);
 }
@@ -41,11 +41,12 @@ TEST(the_planner_reads_the_profile)
 {
     engine_fixture *fixture = scripted_fixture(SCRIPT("time=50"));
     fixture->evaluator.inspection =
-        "{\"profile\": {\"class\": \"compute\", \"metrics\": {\"SM %\": 35}}}";
+        "{\"profile\": {\"class\": \"compute\", \"metrics\": {\"SM %\": 35}, \"findings\":"
+        "[{\"kind\": \"spill\", \"line\": 1, \"share\": 0.5, \"text\": \"much\"}]}}";
     engine_fixture_run(fixture, "strategy=agents chains=1 budget=1");
-    assert_contains(facts_told(fixture),
-                    "\"bottleneck\":\"compute (from the profiler)\",\"profile\":"
-                    "[{\"name\":\"SM %\",\"value\":35}]");
+    assert_contains(facts_told(fixture), "\"bottleneck\":\"compute (from the profiler)\"");
+    assert_contains(facts_told(fixture), "line 1: spills to local memory, 50% of the time");
+    assert_null(strstr(facts_told(fixture), "SM %"));
     engine_fixture_free(fixture);
 }
 

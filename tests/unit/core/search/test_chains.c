@@ -97,6 +97,18 @@ TEST(without_a_profile_the_bottleneck_is_a_labelled_estimate)
     engine_fixture_free(fixture);
 }
 
+TEST(the_leading_kernels_are_profiled_for_the_prompts_and_no_others)
+{
+    engine_fixture *fixture = scripted_fixture(SCRIPT("time=50", "time=70", "time=20"));
+    fixture->evaluator.inspection =
+        "{\"profile\": {\"findings\": [{\"kind\": \"barrier\", \"share\": 0.5}]}}";
+    engine_fixture_run(fixture, "chains=1 samples=1 steps=3 reflect=false");
+    assert_contains(facts_told(fixture), "waiting at barriers, 50% of the time");
+    for (kb_id id = 1; id <= 4; id++)
+        assert_int_equal(kb_state_inspection(fixture->state, id) != NULL, id != 3);
+    engine_fixture_free(fixture);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -107,6 +119,7 @@ int main(void)
         cmocka_unit_test(a_restart_splits_the_budget_and_begins_from_the_best),
         cmocka_unit_test(a_restart_waits_for_the_last_challenger),
         cmocka_unit_test(backpressure_bounds_the_steps_in_flight),
+        cmocka_unit_test(the_leading_kernels_are_profiled_for_the_prompts_and_no_others),
         cmocka_unit_test(without_a_profile_the_bottleneck_is_a_labelled_estimate),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
