@@ -53,7 +53,7 @@ class Check(support.TestCase):
         words = (*self.words(support.tiny_kernel()), "--asm", "--profile", "--no-sanitizer")
         text = self.kbench(*words).stdout
         self.assertIn("no PTX or SASS: the cpu device", text)
-        self.assertIn("estimated from the roofline", text)
+        self.assertIn("Estimated from the roofline", text)
         self.assertIn("sanitizer: not run: turned off", text)
 
 
