@@ -247,6 +247,7 @@ bool kb_search_show(const kb_search *search, kb_shown_session shown, int descrip
     epoll_ctl(shown.stop_descriptor, EPOLL_CTL_ADD, kb_stop_descriptor(), &readable);
     epoll_ctl(shown.stop_descriptor, EPOLL_CTL_ADD, descriptor, &readable);
     shown.settings = &search->settings;
+    shown.forked_at = search->request->from;
     bool is_closed = search->request->show(&shown);
     close(shown.stop_descriptor);
     return is_closed;

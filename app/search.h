@@ -17,6 +17,7 @@ typedef struct {
     kb_feed *feed; /* The screen drains it into saved->state. */
     kb_commands *commands;
     int stop_descriptor; /* The screen closes when this becomes readable. */
+    kb_id forked_at;     /* The candidate from which this session was just forked, if any. */
 } kb_shown_session;
 
 /* All of it is borrowed until the search is released. */

@@ -10,6 +10,7 @@
 
 #include "app/summary.h"
 #include "app/trust.h"
+#include "base/file.h"
 #include "core/options.h"
 #include "eval/host/eval.h"
 
@@ -21,6 +22,11 @@ bool kb_wants_screen(const kb_settings *settings)
     return !kb_setting_flag(settings, &kb_option_headless) &&
            !kb_setting_flag(settings, &kb_option_json) && isatty(STDIN_FILENO) &&
            isatty(STDOUT_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+bool kb_is_lesson(const char *path)
+{
+    return kb_span_starts(kb_span_of(kb_path_name(path)), KB_LESSON_PREFIX);
 }
 
 /* Ends this process as the child ended, but with no second core dump. */
@@ -126,6 +132,7 @@ kb_tui_session kb_screen_session(const kb_shown_session *shown)
         .feed = shown->feed,
         .commands = shown->commands,
         .stop_descriptor = shown->stop_descriptor,
+        .selected = shown->forked_at,
         .list_devices = kb_screen_list_devices,
         .is_approved = is_approved,
     };

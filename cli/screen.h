@@ -16,4 +16,9 @@ int kb_search_for_user(kb_search_request request, const kb_settings *settings, k
 kb_tui_session kb_screen_session(const kb_shown_session *shown);
 void kb_screen_list_devices(kb_tui_choices *out);
 
+/* A lesson is a recording or a session whose name begins with this. */
+#define KB_LESSON_PREFIX "lesson-"
+
+bool kb_is_lesson(const char *path);
+
 #endif

@@ -10,6 +10,7 @@
 #include "cli/command.h"
 #include "cli/screen.h"
 #include "core/options.h"
+#include "sessions/recording.h"
 #include "spec/task/bundled.h"
 
 #define FIRST_TASK "rmsnorm" /* It gets faster within seconds on any device. */
@@ -51,6 +52,37 @@ static void offer_models(kb_tui_choices *models, const kb_settings *settings)
     kb_tui_choices_add(models, "anthropic:", "Likewise. Needs ANTHROPIC_API_KEY.");
     kb_tui_choices_add(models, "exec:", "A command that reads a prompt and prints a reply.");
     kb_tui_choices_add(models, "folder:", "Prompts and replies as files in a folder.");
+}
+
+static void offer_lesson(kb_tui_choices *lessons, const char *name)
+{
+    kb_saved saved;
+    kb_error ignored;
+    if (kb_saved_read(&saved, name, &ignored) == KB_OK && kb_state_device(saved.state)) {
+        char *about = kb_format(
+            "%d steps to %s times the speed, recorded on %s.", KB_LAST_ID(saved.state->candidates),
+            kb_label_ratio(kb_state_speedup(saved.state, saved.state->best)).text,
+            kb_state_device(saved.state)->name);
+        kb_tui_choices_add(lessons, name, about);
+        free(about);
+    }
+    kb_saved_close(&saved);
+}
+
+/* The bundled lessons come first, and then any that lie in the current folder. */
+static void offer_lessons(kb_tui_choices *lessons)
+{
+    kb_words names = kb_recording_list_bundled();
+    glob_t found = {0};
+    glob(KB_LESSON_PREFIX "*" KB_RECORDING_ENDING, 0, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        KB_PUSH(names, kb_strdup(found.gl_pathv[i]));
+    globfree(&found);
+    KB_EACH (name, names) {
+        if (kb_is_lesson(*name))
+            offer_lesson(lessons, *name);
+    }
+    kb_words_free(&names);
 }
 
 static double seconds_since_change(const char *path)
@@ -112,6 +144,7 @@ static int start(const kb_invocation *invocation, kb_error *err)
     };
     offer_tasks(&menu.tasks);
     offer_models(&menu.models, &invocation->settings);
+    offer_lessons(&menu.lessons);
     offer_sessions(&menu.sessions);
     kb_words words = {0};
     int status = kb_tui_start(&words, &menu, err);
@@ -120,6 +153,7 @@ static int start(const kb_invocation *invocation, kb_error *err)
     kb_words_free(&words);
     kb_tui_choices_free(&menu.tasks);
     kb_tui_choices_free(&menu.models);
+    kb_tui_choices_free(&menu.lessons);
     kb_tui_choices_free(&menu.sessions);
     return status;
 }
@@ -127,7 +161,8 @@ static int start(const kb_invocation *invocation, kb_error *err)
 const kb_subcommand kb_subcommand_start = {
     .name = "start",
     .operands = "",
-    .about = "choose a task or a saved session on the screen; this is the default command",
+    .about =
+        "choose a task, a lesson or a saved session on the screen; this is the default command",
     .example = "start --theme light",
     .groups = KB_GROUP_SCREEN,
     .run = start,

@@ -49,6 +49,17 @@ void kb_ui_select_sample(kb_ui *ui, kb_id step, int32_t sample)
     kb_ui_select(ui, kb_state_step(ui->state, step)->samples[sample].candidate);
 }
 
+kb_id kb_ui_compared(const kb_ui *ui)
+{
+    const kb_id choices[KB_AGAINST_COUNT] = {
+        kb_state_candidate(ui->state, ui->selected)->parent,
+        KB_START,
+        ui->state->best,
+        ui->marked,
+    };
+    return choices[ui->against] == ui->selected ? KB_NONE : choices[ui->against];
+}
+
 static void clear_caches(kb_ui *ui)
 {
     ui->log_times.count = 0;
@@ -79,6 +90,13 @@ void kb_ui_init(kb_ui *ui, const kb_tui_session *session)
     ui->chain = 1;
     kb_windows_init(&ui->windows);
     kb_ui_follow_best(ui);
+    if (session->is_lesson)
+        kb_do_seek(ui, "100%");
+    kb_id first = session->is_lesson ? KB_START : session->selected;
+    if (first != KB_NONE && first <= KB_LAST_ID(ui->state->candidates)) {
+        kb_ui_select(ui, first);
+        kb_windows_push(&ui->windows, kb_view_named("lines"));
+    }
 }
 
 void kb_ui_free(kb_ui *ui)

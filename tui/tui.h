@@ -39,6 +39,9 @@ typedef struct {
 
     /* The rest are optional. */
     const kb_event_list *replay; /* Events to replay, in place of the state and the feed. */
+    bool is_lesson;              /* The replay opens with every step in place, at the first. */
+    kb_id *forked;               /* A replay needs this, for the candidate that the user forks. */
+    kb_id selected;              /* The candidate to show first, in place of the best. */
     kb_tui_list_devices list_devices;
     bool (*is_approved)(const char *device); /* May a device from the session be offered? */
 } kb_tui_session;
@@ -61,6 +64,7 @@ typedef struct {
     const kb_settings *settings;
     kb_tui_choices tasks;
     kb_tui_choices models;
+    kb_tui_choices lessons;
     kb_tui_choices sessions;
     kb_tui_list_devices list_devices;
     int stop_descriptor;

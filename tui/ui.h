@@ -95,6 +95,10 @@ void kb_ui_select(kb_ui *ui, kb_id candidate); /* Stops following the best. Igno
 void kb_ui_follow_best(kb_ui *ui);
 void kb_ui_select_sample(kb_ui *ui, kb_id step, int32_t sample); /* Or its candidate. */
 
+/* The candidate that the selection is compared with; KB_NONE if there is none, or it is the same.
+ */
+kb_id kb_ui_compared(const kb_ui *ui);
+
 void kb_ui_refilter(kb_ui *ui);      /* After a change to ui->filter. */
 const bool *kb_ui_passes(kb_ui *ui); /* By candidate; NULL while there is no filter. */
 

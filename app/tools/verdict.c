@@ -220,7 +220,8 @@ bool kb_answer_lacks_findings(const kb_saved *saved, kb_id candidate)
     return !has_profile;
 }
 
-static void add_findings(kb_buffer *out, const kb_details *details)
+static void add_findings(kb_buffer *out, const kb_details *details, const kb_saved *saved,
+                         kb_id candidate)
 {
     if (details->why_too_fast)
         kb_buffer_printf(out, "The time is suspect: %s.\n", details->why_too_fast);
@@ -228,7 +229,9 @@ static void add_findings(kb_buffer *out, const kb_details *details)
         kb_buffer_puts(out, "Another program was using the GPU, so the time may be too long.\n");
     if (details->profile) {
         kb_buffer_puts(out, "What slows it. ");
-        kb_profile_describe(out, details->profile);
+        char *source = kb_texts_kernel(saved->texts, saved->state, candidate);
+        kb_profile_describe(out, details->profile, source);
+        free(source);
     }
 }
 
@@ -251,7 +254,7 @@ char *kb_answer_verdict(const kb_saved *saved, kb_id candidate)
     add_sizes(&out, saved, candidate);
     add_resources(&out, verdict_of(saved->state, candidate));
     kb_details details = details_of(saved, candidate);
-    add_findings(&out, &details);
+    add_findings(&out, &details, saved, candidate);
     kb_details_free(&details);
     return kb_buffer_take(&out);
 }
@@ -300,7 +303,7 @@ char *kb_answer_profile(const kb_saved *saved, kb_id candidate, bool with_assemb
     add_resources(&out, verdict_of(saved->state, candidate));
     kb_details details = details_of(saved, candidate);
     add_launches(&out, &details);
-    add_findings(&out, &details);
+    add_findings(&out, &details, saved, candidate);
     if (!details.profile)
         kb_buffer_puts(&out, "This device gives no findings.\n");
     add_assembly(&out, &details, with_assembly);

@@ -26,6 +26,8 @@ class Steering(ScreenCase):
         self.wait_for_rows("SELECT winner FROM outcome", [(CORRECT,)])
         editor_gate.unlink()
         self.screen.wait_for_text("#3 failed (wrong)", "press e", "Diff #3")
+        self.screen.wait_for_text("wrong in 5 of 5 elements")
+        self.assertNotIn("in N of", self.screen.capture())
 
         self.write("change", "s/5 \\* x\\[i\\]/x[i] \\/ 0.5f/")
         self.press("e", "#4 is correct")

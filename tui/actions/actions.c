@@ -174,6 +174,17 @@ static void do_detach(kb_ui *ui, KB_UNUSED const char *argument)
     ui->ending = KB_TUI_DETACH;
 }
 
+static void do_fork(kb_ui *ui, KB_UNUSED const char *argument)
+{
+    const kb_candidate *selected = kb_state_candidate(ui->state, ui->selected);
+    if (selected->source == 0 || selected->status == KB_STATUS_PENDING) {
+        kb_ui_say(ui, KB_ROLE_WARNING, "Only a kernel that has a verdict can be forked.");
+        return;
+    }
+    *ui->session->forked = ui->selected;
+    ui->is_over = true;
+}
+
 static void do_cancel(kb_ui *ui, KB_UNUSED const char *argument)
 {
     if (kb_windows_close(&ui->windows))
@@ -189,7 +200,8 @@ static void do_back(kb_ui *ui, KB_UNUSED const char *argument)
 
 extern const kb_view kb_candidate_view, kb_chains_view, kb_comparison_view, kb_devices_view,
     kb_diff_view, kb_failures_view, kb_heat_view, kb_help_view, kb_histogram_view, kb_lineage_view,
-    kb_log_view, kb_map_view, kb_progress_view, kb_table_view, kb_tuning_view;
+    kb_lines_view, kb_log_view, kb_map_view, kb_roofline_view, kb_versus_view, kb_progress_view,
+    kb_table_view, kb_tuning_view;
 
 enum {
     FAR = INT32_MAX / 2, /* More rows than any list has. */
@@ -240,6 +252,9 @@ const kb_action kb_actions[] = {
     {"failures", "8", "Failures, by cause", .view = &kb_failures_view},
     {"log", "9", "The session's messages", .view = &kb_log_view},
     {"tuning", "0", "The selection's configurations, compared", .view = &kb_tuning_view},
+    {"lines", "L", "What each line of the selection costs, and why", .view = &kb_lines_view},
+    {"roofline", "O", "How near the selection is to the device's limits", .view = &kb_roofline_view},
+    {"versus", "V", "The findings of two candidates, side by side", .view = &kb_versus_view},
     {"heat", "W", "The selection's times by two tunables", .view = &kb_heat_view},
     {"map", "M", "Each island's fastest kernel of each kind", .view = &kb_map_view},
     {"compare", "=", "The times on each device, side by side", .view = &kb_comparison_view},
@@ -282,6 +297,8 @@ const kb_action kb_actions[] = {
     {"forward", ">", "Skip ahead by a tenth of the replay", .needs = PLAYER, .run = kb_do_forward},
     {"rewind", "<", "Skip back by a tenth of the replay", .needs = PLAYER, .run = kb_do_rewind},
     {"seek", "S", "Go to a percentage, or to a #candidate", .needs = PLAYER, .run = kb_do_seek},
+    {"fork", "f", "Go on from the selection in a session of your own",
+     .needs = PLAYER | SELECTION, .run = do_fork},
 
     {"help", "? F1", "List the keys", "Program", .view = &kb_help_view},
     {"command", ":", "Run an action by its name", .run = do_command},
@@ -335,7 +352,7 @@ const char *kb_action_why_unavailable(const kb_action *action, const kb_ui *ui)
 {
     bool has_engine = ui->session->commands->is_live;
     if ((action->needs & ENGINE) && ui->player)
-        return "A replay cannot be steered. Resume the session for that.";
+        return "A replay cannot be steered. Fork it, or resume the session, for that.";
     if ((action->needs & (ENGINE | EITHER)) && !has_engine && !ui->player)
         return "The search is not running here, so it cannot be steered.";
     if ((action->needs & PLAYER) && !ui->player)

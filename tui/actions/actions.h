@@ -44,12 +44,15 @@ const kb_action *kb_action_of_view(const kb_view *view);
 const char *kb_action_why_unavailable(const kb_action *action, const kb_ui *ui); /* NULL if none. */
 void kb_action_perform(const kb_action *action, kb_ui *ui, const char *argument);
 
-/* The rest of this file is in steer.c, and from kb_player on in replay.c. */
+/* The rest of this file is in steer.c, from kb_editor on in editor.c, and from kb_player on in
+ * replay.c. */
 kb_action_run kb_do_pause, kb_do_step, kb_do_extend, kb_do_hint, kb_do_restart, kb_do_device;
 kb_action_run kb_do_pause_chain, kb_do_stop_chain, kb_do_import;
 kb_action_run kb_do_edit, kb_do_pin, kb_do_ban, kb_do_retime, kb_do_profile, kb_do_tune;
 kb_action_run kb_do_export;
 kb_action_run kb_do_apply;
+
+void kb_submit(kb_ui *ui, const char *source, kb_id parent); /* As a kernel of the user's. */
 
 /* The user's editor and the file that it has open. It is zeroed while no editor runs. */
 typedef struct {
@@ -60,6 +63,8 @@ typedef struct {
     kb_id parent;
 } kb_editor;
 
+/* Opens a copy of the candidate at the line that needs work. What is saved gets this parent. */
+void kb_editor_open(kb_ui *ui, kb_id candidate, kb_id parent);
 void kb_editor_check(kb_ui *ui); /* Takes the terminal back if the editor has ended. */
 
 /* Ends the editor because the screen must close. What the user has saved is still submitted. */

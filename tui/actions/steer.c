@@ -1,12 +1,11 @@
-/* The actions that steer the search, the user's editor, and the answers to their commands. An
+/* The actions that steer the search, and the answers to their commands. An
  * action only says that work has begun. What came of it is said when the answer arrives. */
-#include <signal.h>
+#include <math.h>
 #include <string.h>
-#include <sys/wait.h>
 
 #include "base/file.h"
-#include "base/process.h"
 #include "core/options.h"
+#include "core/session/cause.h"
 #include "spec/kernel/source.h"
 #include "tui/ui.h"
 
@@ -23,14 +22,21 @@ static void report_verdict(kb_ui *ui, kb_id candidate)
 {
     const kb_state *state = ui->state;
     const kb_candidate *row = kb_state_candidate(state, candidate);
+    char *message = kb_texts_get(ui->session->texts, kb_verdict_of(state, candidate)->message);
+    double gain = kb_state_candidate(state, row->parent)->time_us / row->time_us;
+    kb_label against_parent = {""};
+    if (row->parent != KB_START && isfinite(gain))
+        against_parent =
+            kb_label_format(", %s that of #%d", kb_label_speedup(gain).text, row->parent);
     if (kb_has_failed(row))
-        kb_ui_say(ui, KB_ROLE_BAD, "#%d failed (%s): %s. To fix it, press %s.", candidate,
-                  kb_status_names[row->status], kb_cause(state, candidate),
-                  kb_ui_key(ui, "edit").text);
+        kb_ui_say(ui, KB_ROLE_BAD, "#%d failed (%s); to fix it, press %s: %.*s", candidate,
+                  kb_status_names[row->status], kb_ui_key(ui, "edit").text,
+                  KB_SPAN_ARGS(kb_main_error_line(message)));
     else if (row->status == KB_STATUS_OK)
-        kb_ui_say(ui, KB_ROLE_GOOD, "#%d is correct: %s%s, %s the start's speed.", candidate,
+        kb_ui_say(ui, KB_ROLE_GOOD, "#%d is correct: %s%s, %s the start's speed%s.", candidate,
                   kb_label_time(row->time_us).text, kb_time_note(state),
-                  kb_label_speedup(kb_state_speedup(state, candidate)).text);
+                  kb_label_speedup(kb_state_speedup(state, candidate)).text, against_parent.text);
+    free(message);
 }
 
 static void show_answer(kb_ui *ui, const kb_answer *answer, const char *success)
@@ -79,7 +85,7 @@ bool kb_ui_take_answers(kb_ui *ui)
     return ui->unanswered.count < waiting;
 }
 
-static void submit(kb_ui *ui, const char *source, kb_id parent)
+void kb_submit(kb_ui *ui, const char *source, kb_id parent)
 {
     if (kb_span_trim(kb_span_of(source)).size == 0) {
         kb_ui_say(ui, KB_ROLE_WARNING, "The file is empty, so nothing was added.");
@@ -87,105 +93,6 @@ static void submit(kb_ui *ui, const char *source, kb_id parent)
     }
     send_command(ui, (kb_command){KB_COMMAND_SUBMIT, .candidate = parent, .text = source}, NULL);
     kb_ui_say(ui, KB_ROLE_TEXT, "Evaluating your kernel as a child of #%d…", parent);
-}
-
-static const char *editor_command(void)
-{
-    const char *const choices[] = {getenv("VISUAL"), getenv("EDITOR")};
-    for (size_t i = 0; i < KB_COUNT(choices); i++) {
-        if (choices[i] && *choices[i])
-            return choices[i];
-    }
-    return "vi";
-}
-
-/* As in git, the editor's variable is a shell command. The file's name is passed as an argument, so
- * that the shell never interprets it. */
-static int spawn(kb_editor *editor, kb_error *err)
-{
-    char *script = kb_format("%s \"$1\"", editor_command());
-    const char *const argv[] = {"/bin/sh", "-c", script, "sh", editor->path, NULL};
-    int problem = kb_process_start_on_terminal(&editor->pid, argv);
-    free(script);
-    return problem ? kb_fail(err, KB_EIO, "cannot start the editor: %s", strerror(problem)) : KB_OK;
-}
-
-static void clear_editor(kb_editor *editor, bool keeps_file)
-{
-    if (editor->folder && !keeps_file)
-        kb_folder_remove(editor->folder);
-    free(editor->folder);
-    free(editor->path);
-    free(editor->original);
-    *editor = (kb_editor){0};
-}
-
-static int write_edited_file(kb_ui *ui, kb_id candidate, kb_error *err)
-{
-    kb_editor *editor = &ui->editor;
-    int status = kb_folder_make_temporary(&editor->folder, err);
-    if (status != KB_OK)
-        return status;
-    const char *suffix = strrchr(kb_path_name(ui->session->task->start.name), '.');
-    editor->path = kb_format("%s/kernel-%d%s", editor->folder, candidate, suffix ? suffix : ".cu");
-    editor->original = kb_texts_kernel(ui->session->texts, ui->state, candidate);
-    return kb_file_write(editor->path, kb_span_of(editor->original), err);
-}
-
-static void open_editor(kb_ui *ui, kb_id candidate, kb_id parent)
-{
-    kb_error err;
-    ui->editor.parent = parent;
-    if (write_edited_file(ui, candidate, &err) == KB_OK) {
-        kb_terminal_lend();
-        if (spawn(&ui->editor, &err) == KB_OK)
-            return;
-        kb_terminal_reclaim();
-    }
-    kb_ui_say(ui, KB_ROLE_BAD, "%s", err.message);
-    clear_editor(&ui->editor, false);
-}
-
-/* An editor that fails, as vi does on :cq, means that the file is not to be used. */
-static void submit_edit(kb_ui *ui, int wait_status)
-{
-    kb_editor *editor = &ui->editor;
-    char *source = NULL;
-    kb_error err;
-    bool is_readable = kb_file_read_text(&source, editor->path, &err) == KB_OK;
-    bool is_changed = !is_readable || strcmp(source, editor->original) != 0;
-    kb_label ending = kb_process_describe(wait_status);
-    if (!is_readable)
-        kb_ui_say(ui, KB_ROLE_BAD, "%s", err.message);
-    else if (wait_status != 0 && is_changed)
-        kb_ui_say(ui, KB_ROLE_WARNING, "The editor ended with %s. To use your edit, import %s",
-                  ending.text, editor->path);
-    else if (wait_status != 0)
-        kb_ui_say(ui, KB_ROLE_WARNING, "'%s' ended with %s. Set VISUAL or EDITOR to your editor.",
-                  editor_command(), ending.text);
-    else if (is_changed)
-        submit(ui, source, editor->parent);
-    else
-        kb_ui_say(ui, KB_ROLE_TEXT, "The file is unchanged, so nothing was added.");
-    free(source);
-    clear_editor(editor, !is_readable || (is_changed && wait_status != 0));
-}
-
-void kb_editor_check(kb_ui *ui)
-{
-    int wait_status = 0;
-    if (ui->editor.pid == 0 || waitpid(ui->editor.pid, &wait_status, WNOHANG) == 0)
-        return;
-    kb_terminal_reclaim();
-    submit_edit(ui, wait_status);
-}
-
-void kb_editor_interrupt(kb_ui *ui)
-{
-    if (ui->editor.pid == 0)
-        return;
-    kill(ui->editor.pid, SIGHUP);
-    submit_edit(ui, 0);
 }
 
 static const kb_candidate *selection(const kb_ui *ui)
@@ -365,7 +272,7 @@ void kb_do_import(kb_ui *ui, const char *argument)
     char *source = NULL;
     kb_error err;
     if (kb_file_read_text(&source, path, &err) == KB_OK)
-        submit(ui, source, parent_for_user(ui));
+        kb_submit(ui, source, parent_for_user(ui));
     else
         kb_ui_say(ui, KB_ROLE_WARNING, "%s", err.message);
     free(source);
@@ -377,7 +284,7 @@ void kb_do_edit(kb_ui *ui, KB_UNUSED const char *argument)
     if (selection(ui)->source == 0)
         kb_ui_say(ui, KB_ROLE_WARNING, "#%d has no source to edit.", ui->selected);
     else
-        open_editor(ui, ui->selected, parent_for_user(ui));
+        kb_editor_open(ui, ui->selected, parent_for_user(ui));
 }
 
 void kb_do_pin(kb_ui *ui, KB_UNUSED const char *argument)
@@ -415,8 +322,9 @@ void kb_do_retime(kb_ui *ui, KB_UNUSED const char *argument)
 void kb_do_profile(kb_ui *ui, KB_UNUSED const char *argument)
 {
     start_work(ui, KB_COMMAND_INSPECT, "Profiling",
-               kb_format("#%d is profiled. See the last two pages of the Candidate view (%s).",
-                         ui->selected, kb_ui_key(ui, "candidate").text));
+               kb_format("#%d is profiled. Press %s for its lines, or %s for its assembly.",
+                         ui->selected, kb_ui_key(ui, "lines").text,
+                         kb_ui_key(ui, "candidate").text));
 }
 
 void kb_do_tune(kb_ui *ui, KB_UNUSED const char *argument)

@@ -1,15 +1,14 @@
 /* The Candidate view: a summary of the selection, and pages for its texts and its profile. */
-#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
 #include "spec/kernel/config.h"
-#include "tui/ui.h"
+#include "tui/views/diagnosis.h"
+#include "tui/views/errors.h"
 #include "tui/views/source.h"
 
 enum {
     NEAR_LINES = 2,
-    MOST_ERRORS = 32,
     FIELD_WIDTH = 24,
     PAGE_REPLY = 3,
     PAGE_COUNT = 7,
@@ -27,11 +26,6 @@ typedef struct {
     int width;
     bool is_incomplete; /* Whether the page lacks a text that is still being loaded. */
 } page_subject;
-
-typedef struct {
-    size_t line; /* From 1. */
-    kb_span text;
-} located_error;
 
 static const char *load_text(page_subject *subject, kb_text_id id)
 {
@@ -67,44 +61,18 @@ static void write_fields(kb_document *out, const cJSON *object, int width, int i
     }
 }
 
-/* Reads a compiler's "kernel.cu:12:5: …" or "kernel.cu(12): …". The line is 0 for anything else,
- * and for a warning, a note or a place in a header. */
-static located_error locate(kb_span line)
-{
-    kb_span file = {line.data, strcspn(line.data, ":( \n")};
-    bool is_ours = !kb_span_find(file, ".h") && !kb_span_find(file, ".cuh");
-    bool is_remark = kb_span_find(line, " note") || kb_span_find(line, " warning");
-    const char *text = kb_span_find(line, ": ");
-    if (!text || !is_ours || is_remark || file.size == 0 || line.data[file.size] == ' ' ||
-        !isdigit((unsigned char)line.data[file.size + 1]))
-        return (located_error){0};
-    return (located_error){strtoul(line.data + file.size + 1, NULL, 10),
-                           kb_span_from(line, (size_t)(text - line.data) + 2)};
-}
-
-static size_t find_errors(located_error errors[MOST_ERRORS], const char *message)
-{
-    size_t count = 0;
-    kb_span rest = kb_span_of(message);
-    for (kb_span line; count < MOST_ERRORS && kb_span_next_line(&line, &rest);) {
-        errors[count] = locate(line);
-        count += errors[count].line > 0;
-    }
-    return count;
-}
-
-static size_t distance_to_error(const located_error *errors, size_t count, size_t line)
+static size_t distance_to_error(const kb_located_error *errors, size_t count, size_t line)
 {
     size_t least = SIZE_MAX;
-    for (const located_error *error = errors; error < errors + count; error++)
+    for (const kb_located_error *error = errors; error < errors + count; error++)
         least = KB_MIN(least, KB_MAX(error->line, line) - KB_MIN(error->line, line));
     return least;
 }
 
-static void write_errors(kb_document *out, const located_error *errors, size_t count, size_t line,
-                         int width)
+static void write_errors(kb_document *out, const kb_located_error *errors, size_t count,
+                         size_t line, int width)
 {
-    for (const located_error *error = errors; error < errors + count; error++) {
+    for (const kb_located_error *error = errors; error < errors + count; error++) {
         if (error->line != line)
             continue;
         kb_document_printf(out, KB_ROLE_BAD, "   ▲ ");
@@ -118,8 +86,8 @@ static void write_annotated_source(kb_document *out, page_subject *subject, bool
     const kb_state *state = subject->ui->state;
     const kb_candidate *row = subject->candidate;
     kb_text_id message = kb_has_failed(row) ? kb_verdict_of(state, row->id)->message : 0;
-    located_error errors[MOST_ERRORS];
-    size_t count = find_errors(errors, load_text(subject, message));
+    kb_located_error errors[KB_MOST_ERRORS];
+    size_t count = kb_errors_find(errors, load_text(subject, message));
     char *kernel =
         kb_source_with_config(load_text(subject, row->source), kb_state_config(state, row->id));
     kb_document listing = {0};
@@ -246,16 +214,50 @@ static void write_assembly(kb_document *out, page_subject *subject)
     kb_details_free(&details);
 }
 
-/* Lists every detail but the code, which has its own page. */
+static void write_launch(kb_document *out, const kb_launch_details *launch, int width)
+{
+    kb_buffer text = {0};
+    kb_buffer_printf(&text, "%s", kb_label_time(launch->time_us).text);
+    if (launch->count > 0)
+        kb_buffer_printf(&text, ", %.0f blocks of %.0f threads",
+                         (double)launch->grid[0] * launch->grid[1] * launch->grid[2],
+                         (double)launch->block[0] * launch->block[1] * launch->block[2]);
+    if (launch->registers >= 0)
+        kb_buffer_printf(&text, ", %d registers", (int)launch->registers);
+    if (launch->shared_bytes > 0)
+        kb_buffer_printf(&text, ", %s shared", kb_label_bytes((double)launch->shared_bytes).text);
+    if (launch->count > 0 && launch->occupancy >= 0)
+        kb_buffer_printf(&text, ", occupancy up to %.0f%%", 100 * launch->occupancy);
+    kb_document_printf(out, KB_ROLE_DIM, "  %-*s ", FIELD_WIDTH - 2, launch->kernel);
+    kb_document_add_prose(out, KB_ROLE_TEXT, kb_span_of(text.data), width);
+    kb_buffer_free(&text);
+}
+
+static void write_metrics(kb_document *out, const kb_profile *profile)
+{
+    kb_label heading = kb_label_format("Bottleneck: %s", kb_bottleneck_names[profile->bottleneck]);
+    kb_document_add_heading(out, KB_ROLE_ACCENT, heading.text);
+    KB_EACH (metric, profile->metrics) {
+        kb_document_printf(out, KB_ROLE_DIM, "  %-*s ", FIELD_WIDTH - 2, metric->name);
+        kb_document_printf(out, KB_ROLE_TEXT, "%.4g\n", metric->value);
+    }
+}
+
 static void write_profile(kb_document *out, page_subject *subject)
 {
-    kb_details details = kb_parse_details(note_text(subject, inspection_of(subject)));
-    kb_details without_code = details;
-    without_code.sass = without_code.ptx = without_code.assembly = NULL;
-    cJSON *fields = kb_details_to_json(&without_code);
-    write_fields(out, fields, subject->width, 2);
-    explain_inspection(out, subject);
-    cJSON_Delete(fields);
+    kb_diagnosis diagnosis;
+    subject->is_incomplete = !kb_diagnosis_load(&diagnosis, subject->ui, subject->candidate->id);
+    if (subject->is_incomplete)
+        return;
+    kb_diagnosis_write_findings(out, subject->ui, &diagnosis, subject->width, KB_EVERY_FINDING);
+    kb_details details = kb_parse_details(diagnosis.details);
+    if (details.launches.count > 0 && details.size)
+        kb_document_add_heading(out, KB_ROLE_ACCENT,
+                                kb_label_format("Launches at %s", details.size).text);
+    KB_EACH (launch, details.launches)
+        write_launch(out, launch, subject->width);
+    if (details.profile && details.profile->metrics.count > 0)
+        write_metrics(out, details.profile);
     kb_details_free(&details);
 }
 
@@ -368,8 +370,8 @@ static void write_sizes(kb_document *out, const page_subject *subject)
     kb_id trial = subject->candidate->trial;
     if (kb_state_trial(state, trial)->last_measurement == KB_NONE)
         return;
-    kb_document_add_heading(out, KB_ROLE_ACCENT,
-                            *kb_time_note(state) ? "Sizes, with CPU times" : "Sizes");
+    kb_label heading = kb_label_format("Sizes, with %stimes", kb_time_kind(kb_state_device(state)));
+    kb_document_add_heading(out, KB_ROLE_ACCENT, *kb_time_note(state) ? heading.text : "Sizes");
     for (size_t i = 0; i < task->sizes.count; i++)
         write_size(out, &task->sizes.items[i],
                    kb_state_measurement(state, trial, state->device, i));
@@ -385,8 +387,9 @@ static void write_devices(kb_document *out, const page_subject *subject)
         const kb_verdict_event *verdict = kb_state_verdict(state, subject->candidate->trial, id);
         const kb_device_facts *device = state->devices.items[id].facts;
         write_status(out, verdict->status, verdict->time_us);
+        kb_label note = kb_label_format(" (%stime)", kb_time_kind(device));
         kb_document_printf(out, KB_ROLE_TEXT, "%s%s\n", device->name,
-                           kb_device_is_cpu(device) ? " (CPU time)" : "");
+                           *kb_time_kind(device) ? note.text : "");
     }
 }
 
@@ -411,6 +414,9 @@ static void write_details(kb_document *out, page_subject *subject)
 {
     kb_text_id text = kb_verdict_of(subject->ui->state, subject->candidate->id)->details;
     cJSON *details = cJSON_Parse(load_text(subject, text));
+    /* These have a page of their own. */
+    cJSON_DeleteItemFromObject(details, "profile");
+    cJSON_DeleteItemFromObject(details, "launches");
     if (cJSON_GetArraySize(details) > 0)
         kb_document_add_heading(out, KB_ROLE_ACCENT, "Details");
     write_fields(out, details, subject->width, 2);

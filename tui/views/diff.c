@@ -6,14 +6,14 @@
 #include <string.h>
 
 #include "spec/kernel/config.h"
-#include "tui/ui.h"
+#include "tui/views/diagnosis.h"
 #include "tui/views/source.h"
 
 enum {
     LEAST_CONTEXT = 2,
     MOST_MARKED_PERCENT = 60, /* A line that changed by more has no words marked. */
     NARROWEST_SPLIT = 140,
-    MOST_MESSAGE_LINES = 6,
+    MOST_SUMMARY_ROWS = 8,
 };
 
 enum {
@@ -253,27 +253,12 @@ typedef struct {
     kb_line_counts counts;
 } diff_view;
 
-/* All that the documents depend on. The struct is hashed, so it must have no padding. */
 typedef struct {
     kb_id before;
     kb_id after;
-    kb_id before_trial;
-    kb_id after_trial;
-    kb_text_id message;
-    int32_t width;
-    int32_t height;
+    int width;
+    int height;
 } subject;
-
-static kb_id compared_with(const kb_ui *ui)
-{
-    const kb_id choices[KB_AGAINST_COUNT] = {
-        kb_state_candidate(ui->state, ui->selected)->parent,
-        KB_START,
-        ui->state->best,
-        ui->marked,
-    };
-    return choices[ui->against] == ui->selected ? KB_NONE : choices[ui->against];
-}
 
 /* Only a few lines of the message are shown, so skip what the compiler says before the error. */
 static kb_span from_first_error(const char *message)
@@ -338,40 +323,55 @@ static void release(void *payload)
     kb_document_free(&self->summary);
 }
 
+static int most_summary_rows(int height)
+{
+    return KB_MIN(height / 2, MOST_SUMMARY_ROWS);
+}
+
+/* The reason stands first, and gets the rows that the results leave, but at least one. */
+static void write_summary(kb_document *out, const kb_state *state, const subject *shown,
+                          const kb_diagnosis *before, const kb_diagnosis *after)
+{
+    kb_document results = {0};
+    const kb_candidate *row = kb_state_candidate(state, shown->after);
+    write_failure(&results, row, after->message, shown->width);
+    write_tunables(&results, state, shown);
+    kb_diagnosis_write_change(&results, before, after, shown->width);
+    int rows = KB_MAX(most_summary_rows(shown->height) - (int)results.lines.count, 1);
+    if (shown->before == row->parent)
+        kb_diagnosis_write_reason(out, before, after, shown->width, rows);
+    for (size_t line = 0; line < results.lines.count; line++) {
+        kb_document_copy(out, &results, line);
+        kb_document_end_line(out);
+    }
+    kb_document_free(&results);
+}
+
 /* The previous diff stays until every text has arrived, since a blank pane would flicker. */
 static void update(diff_view *self, kb_ui *ui, kb_area area)
 {
-    const kb_state *state = ui->state;
-    const kb_candidate *before = kb_state_candidate(state, compared_with(ui));
-    const kb_candidate *after = kb_state_candidate(state, ui->selected);
-    subject shown = {
-        before->id,
-        after->id,
-        before->trial,
-        after->trial,
-        kb_verdict_of(state, after->id)->message,
-        area.width,
-        area.height,
-    };
-    const char *const sources[2] = {kb_loader_text(ui->loader, before->source),
-                                    kb_loader_text(ui->loader, after->source)};
-    const char *message = kb_loader_text(ui->loader, shown.message);
+    subject shown = {kb_ui_compared(ui), ui->selected, area.width, area.height};
+    kb_diagnosis before;
+    kb_diagnosis after;
+    bool is_loaded = kb_diagnosis_load(&before, ui, shown.before);
+    is_loaded &= kb_diagnosis_load(&after, ui, shown.after);
     bool is_split = (area.width >= NARROWEST_SPLIT) != ui->flips_split;
-    if (!sources[0] || !sources[1] || !message ||
-        !kb_pager_renew(&self->pager, kb_hash(&shown, 2 * sizeof(kb_id), 0),
-                        kb_hash(&shown, sizeof shown, is_split)))
+    uint64_t facts[] = {before.hash, after.hash, is_split, kb_hash(&shown, sizeof shown, 0)};
+    if (!is_loaded || !kb_pager_renew(&self->pager, kb_hash(&shown, 2 * sizeof(kb_id), 0),
+                                      kb_hash(facts, sizeof facts, 0)))
         return;
     release(self);
     self->counts = (kb_line_counts){0};
-    write_failure(&self->summary, after, message, area.width);
-    write_tunables(&self->summary, state, &shown);
-    write_sources(self, state, &shown, sources, is_split);
+    write_summary(&self->summary, ui->state, &shown, &before, &after);
+    shown.height -= KB_MIN((int)self->summary.lines.count, most_summary_rows(area.height));
+    write_sources(self, ui->state, &shown, (const char *const[]){before.source, after.source},
+                  is_split);
 }
 
 static void draw_borders(const diff_view *self, const kb_ui *ui, kb_view_frame *frame)
 {
     const kb_state *state = ui->state;
-    kb_id before = compared_with(ui);
+    kb_id before = kb_ui_compared(ui);
     kb_view_frame_caption(frame, KB_ROLE_STRONG, kb_label_format("#%d", ui->selected).text);
     if (before == KB_NONE) {
         kb_view_frame_caption(frame, KB_ROLE_DIM,
@@ -406,10 +406,7 @@ static void draw_sides(diff_view *self, kb_view_frame *frame)
     self->pager.top = kb_clamp(self->pager.top, 0, count - left.height);
     kb_document_draw(&self->pager.document, left, self->pager.top, self->pager.left);
     kb_document_draw(&self->right, right, self->pager.top, self->pager.left);
-    for (int row = 0; row < divider.height; row++) {
-        kb_pen pen = kb_pen_at(divider, row);
-        kb_pen_put(&pen, KB_ROLE_BORDER, "│");
-    }
+    kb_draw_vertical_rule(divider);
     kb_view_frame_scrollbar(frame, self->pager.top, left.height, count);
 }
 
@@ -422,9 +419,8 @@ static void draw(void *payload, kb_ui *ui, kb_view_frame *frame)
     }
     update(self, ui, frame->area);
     draw_borders(self, ui, frame);
-    int most = self->pager.document.lines.count > 0
-                   ? KB_MIN(frame->area.height / 2, MOST_MESSAGE_LINES)
-                   : frame->area.height;
+    int most = self->pager.document.lines.count > 0 ? most_summary_rows(frame->area.height)
+                                                    : frame->area.height;
     kb_area top = kb_area_take_top(&frame->area, KB_MIN((int)self->summary.lines.count, most));
     kb_document_draw(&self->summary, top, 0, 0);
     if (self->right.lines.count > 0)
@@ -441,7 +437,7 @@ static bool handle(void *payload, KB_UNUSED kb_ui *ui, const kb_input *input)
 
 const kb_view kb_diff_view = {
     .title = "Diff",
-    .actions = "against split mark zoom",
+    .actions = "against split mark zoom lines versus",
     .size = sizeof(diff_view),
     .draw = draw,
     .handle = handle,

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "core/best.h"
+#include "core/session/cause.h"
 #include "spec/kernel/config.h"
 
 enum {
@@ -82,7 +83,10 @@ kb_badge kb_badge_of(const kb_state *state, kb_id candidate)
     if (verdict->copy_of != KB_NONE)
         return kb_badges[KB_BADGE_DUPLICATE];
     double best_us = state->best ? kb_state_candidate(state, state->best)->time_us : INFINITY;
-    bool is_challenger = !verdict->confirmed && kb_best_is_challenged_by(row->time_us, best_us);
+    /* A search confirms the fastest first, and ends only when those that are left have no chance.
+     */
+    bool is_challenger = state->phase != KB_PHASE_FINISHED && !verdict->confirmed &&
+                         kb_best_is_challenged_by(row->time_us, best_us);
     return kb_badges[is_challenger ? KB_BADGE_CHALLENGER : KB_BADGE_CORRECT];
 }
 
@@ -124,6 +128,19 @@ kb_label kb_label_trial(const kb_state *state, const kb_trial *trial)
     return kb_label_format("#%d", trial->candidate);
 }
 
+kb_label kb_label_result(const kb_state *state, kb_id candidate)
+{
+    const kb_candidate *row = kb_state_candidate(state, candidate);
+    if (row->status != KB_STATUS_OK)
+        return kb_label_format("#%d, %s", candidate, kb_badge_of(state, candidate).word);
+    kb_label time = kb_label_format("#%d, %s%s", candidate, kb_label_time(row->time_us).text,
+                                    kb_time_note(state));
+    double speedup = kb_state_speedup(state, candidate);
+    if (candidate == KB_START || !isfinite(speedup))
+        return time;
+    return kb_label_format("%s, %s the start", time.text, kb_label_speedup(speedup).text);
+}
+
 kb_label kb_label_speedup(double speedup)
 {
     if (!isfinite(speedup))
@@ -140,17 +157,31 @@ kb_label kb_label_count(double count)
     return kb_label_format("%.3gM", count / 1e6);
 }
 
+static const char *choose_for_device(const kb_device_facts *device, const char *on_sim,
+                                     const char *on_cpu)
+{
+    if (!device || !kb_device_is_cpu(device))
+        return "";
+    return kb_device_is_sim(device) ? on_sim : on_cpu;
+}
+
 const char *kb_time_note(const kb_state *state)
 {
-    const kb_device_facts *device = kb_state_device(state);
-    return device && kb_device_is_cpu(device) ? " CPU" : "";
+    return choose_for_device(kb_state_device(state), " est.", " CPU");
+}
+
+const char *kb_time_kind(const kb_device_facts *device)
+{
+    return choose_for_device(device, "estimated ", "CPU ");
 }
 
 void kb_draw_time_note(kb_view_frame *frame, const kb_state *state)
 {
-    bool is_roomy = kb_pen_room(&frame->caption) > NARROWEST_FOR_FULL_NOTE;
+    kb_label note = kb_label_format("%s ", kb_time_note(state));
+    if (kb_pen_room(&frame->caption) > NARROWEST_FOR_FULL_NOTE)
+        note = kb_label_format(" %stimes ", kb_time_kind(kb_state_device(state)));
     if (*kb_time_note(state))
-        kb_pen_put_right(&frame->caption, KB_ROLE_DIM, is_roomy ? " CPU times " : " CPU ");
+        kb_pen_put_right(&frame->caption, KB_ROLE_DIM, note.text);
 }
 
 kb_details kb_parse_details(const char *json)
@@ -215,7 +246,8 @@ void kb_draw_summary(kb_pen *pen, const kb_state *state, kb_loader *loader, kb_i
         return;
     kb_buffer text = {0};
     if (kb_has_failed(row)) {
-        kb_buffer_puts(&text, kb_cause(state, candidate));
+        const char *message = kb_loader_text(loader, kb_verdict_of(state, candidate)->message);
+        kb_buffer_printf(&text, "%.*s", KB_SPAN_ARGS(kb_main_error_line(message ? message : "")));
     } else if (row->origin == KB_ORIGIN_MODEL) {
         kb_span comment = kb_source_opening_comment(kb_loader_text(loader, row->source));
         kb_buffer_printf(&text, "%.*s", KB_SPAN_ARGS(comment));

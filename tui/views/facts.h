@@ -51,11 +51,15 @@ void kb_draw_trial_result(kb_pen *pen, const kb_state *state, kb_id trial, int w
 /* "#17" for a candidate's only configuration; else "trial 40", as exports and JSON number it. */
 kb_label kb_label_trial(const kb_state *state, const kb_trial *trial);
 
+kb_label kb_label_result(const kb_state *state,
+                         kb_id candidate); /* "#3, 41 us, 2.10× the start". */
+
 kb_label kb_label_speedup(double speedup); /* "4.10×"; "" for NaN. */
 kb_label kb_label_count(double count);     /* "812", "12.4k", "1.2M". */
 
-/* " CPU" on the cpu device, to follow a time; else "". */
+/* " CPU" on the cpu device and " est." on the sim device, to follow a time; else "". */
 const char *kb_time_note(const kb_state *state);
+const char *kb_time_kind(const kb_device_facts *device); /* The same, to stand before "time". */
 void kb_draw_time_note(kb_view_frame *frame, const kb_state *state); /* In the view's caption. */
 
 kb_details kb_parse_details(const char *json); /* Accepts NULL. The caller frees the result. */

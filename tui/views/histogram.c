@@ -162,8 +162,9 @@ static void draw_borders(const histogram_view *self, const kb_ui *ui, kb_view_fr
                             kb_time_note(ui->state))
                 .text);
     else
-        kb_view_frame_caption(frame, KB_ROLE_DIM,
-                              *kb_time_note(ui->state) ? "CPU time, log scale" : "time, log scale");
+        kb_view_frame_caption(
+            frame, KB_ROLE_DIM,
+            kb_label_format("%stime, log scale", kb_time_kind(kb_state_device(ui->state))).text);
     kb_view_frame_legend(frame, KB_ROLE_BEST, "★", "best");
     kb_view_frame_legend(frame, KB_ROLE_STRONG, "S", "start");
     if (self->baseline_us > 0)

@@ -164,8 +164,8 @@ static void draw(void *payload, kb_ui *ui, kb_view_frame *frame)
         self->scale.cells != plot.height)
         update(self, ui, plot);
     kb_view_frame_caption(frame, KB_ROLE_DIM,
-                          kb_label_format("%s, log scale; lower is faster",
-                                          *kb_time_note(ui->state) ? "CPU time" : "time")
+                          kb_label_format("%stime, log scale; lower is faster",
+                                          kb_time_kind(kb_state_device(ui->state)))
                               .text);
     kb_view_frame_legend(frame, KB_ROLE_BEST, "─", "best so far");
     kb_view_frame_legend(frame, KB_ROLE_PLOT, "•", "correct");

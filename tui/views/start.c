@@ -11,6 +11,7 @@ enum {
     TASK,
     DEVICE,
     MODEL,
+    LESSON,
     SESSION,
     BOX_COUNT,
 };
@@ -45,7 +46,8 @@ typedef struct {
     bool is_over;
 } start_screen;
 
-static const char *const titles[BOX_COUNT] = {"Task", "Device", "Model", "Or resume a session"};
+static const char *const titles[BOX_COUNT] = {"Task", "Device", "Model", "Or take a lesson",
+                                              "Or resume a session"};
 
 void kb_tui_choices_add(kb_tui_choices *choices, const char *value, const char *about)
 {
@@ -113,8 +115,8 @@ static void add_value(kb_words *words, const box *from)
 static void compose_command(kb_words *words, const start_screen *self, const char *command)
 {
     KB_PUSH(*words, kb_strdup(command));
-    add_value(words, &self->boxes[self->focus == SESSION ? SESSION : TASK]);
-    if (self->focus == SESSION)
+    add_value(words, &self->boxes[self->focus > MODEL ? self->focus : TASK]);
+    if (self->focus > MODEL)
         return;
     KB_PUSH(*words, kb_strdup("--device"));
     add_value(words, &self->boxes[DEVICE]);
@@ -124,6 +126,8 @@ static void compose_command(kb_words *words, const start_screen *self, const cha
 
 static const char *usual_command(const start_screen *self)
 {
+    if (self->focus == LESSON)
+        return "replay";
     return self->focus == SESSION ? "resume" : "run";
 }
 
@@ -147,7 +151,7 @@ static kb_label count_tasks(const start_screen *self)
 static void draw_box(start_screen *self, int index, kb_area place)
 {
     box *shown = &self->boxes[index];
-    kb_label number = index == SESSION ? (kb_label){""} : kb_label_format("%d", index + 1);
+    kb_label number = index > MODEL ? (kb_label){""} : kb_label_format("%d", index + 1);
     kb_view_frame frame =
         kb_view_frame_draw(place, number.text, titles[index], index == self->focus);
     kb_list *list = &shown->list;
@@ -160,7 +164,8 @@ static void draw_box(start_screen *self, int index, kb_area place)
     int width = KB_MIN(widest_value(shown->choices) + 2, frame.area.width / 2);
     for (int i = list->top; i < list->end; i++) {
         const kb_tui_choice *choice = &shown->choices->items[i];
-        bool is_chosen = i == list->cursor && (index == SESSION) == (self->focus == SESSION);
+        bool is_chosen =
+            i == list->cursor && (index == self->focus || KB_MAX(index, self->focus) <= MODEL);
         kb_pen pen = kb_view_frame_row(&frame, i - list->top, is_chosen);
         kb_label value = kb_label_format("%s%s", *choice->value ? choice->value : "other",
                                          needs_typing(choice->value) ? "…" : "");
@@ -191,8 +196,10 @@ static void draw_boxes(start_screen *self, kb_area body)
             tallest = heights[i] > heights[tallest] ? i : tallest;
         heights[tallest]--;
     }
-    for (int i = 0; i < BOX_COUNT && heights[i] > 0; i++)
-        draw_box(self, i, kb_area_take_top(&body, heights[i]));
+    for (int i = 0; i < BOX_COUNT; i++) {
+        if (heights[i] > 0)
+            draw_box(self, i, kb_area_take_top(&body, heights[i]));
+    }
 }
 
 /* Shows the command line, so that the next time the user can do without this screen. */
@@ -219,8 +226,8 @@ static void draw_command(const start_screen *self, kb_pen *pen)
 
 static void draw_bar(const start_screen *self, kb_pen *bar)
 {
-    static const char *const meanings[BOX_COUNT] = {"choose a device", "choose a model",
-                                                    "start the search", "resume"};
+    static const char *const meanings[BOX_COUNT] = {
+        "choose a device", "choose a model", "start the search", "open the lesson", "resume"};
     kb_pen_background(bar, KB_ROLE_BAR);
     kb_draw_key(bar, "Enter", meanings[self->focus]);
     if (self->is_typing) {
@@ -320,25 +327,32 @@ static void begin_finding(start_screen *self)
     self->is_finding = true;
 }
 
+/* Passes over the boxes that have nothing in them. */
+static void move_focus(start_screen *self, int direction)
+{
+    do
+        self->focus = (self->focus + direction + BOX_COUNT) % BOX_COUNT;
+    while (self->boxes[self->focus].choices->count == 0);
+}
+
 static void perform(start_screen *self, const kb_action *action)
 {
     box *focus = &self->boxes[self->focus];
-    int count = self->menu->sessions.count > 0 ? BOX_COUNT : SESSION;
     kb_span name = kb_span_of(action->name);
     kb_input input = action->input;
     input.amount += action->half_pages * focus->area.height / 2;
     if (input.kind == KB_INPUT_OPEN)
         accept_choice(self);
     else if (kb_span_is(name, "next-pane"))
-        self->focus = (self->focus + 1) % count;
+        move_focus(self, 1);
     else if (kb_span_is(name, "previous-pane"))
-        self->focus = (self->focus + count - 1) % count;
+        move_focus(self, -1);
     else if (kb_span_is(name, "filter"))
         begin_finding(self);
     else if (kb_span_is(name, "cancel") && self->focus == TASK && self->query.text.size > 0)
         show_all_tasks(self);
     else if (kb_span_is(name, "cancel"))
-        self->focus = KB_MAX(self->focus - 1, TASK);
+        move_focus(self, self->focus > TASK ? -1 : 0);
     else if (kb_span_is(name, "back") || kb_span_is(name, "quit"))
         decide(self, NULL);
     else if (kb_span_is(name, "suspend"))
@@ -419,11 +433,12 @@ static void fill_boxes(start_screen *self)
 {
     const kb_tui_menu *menu = self->menu;
     const kb_tui_choices *lists[BOX_COUNT] = {&self->tasks, &self->devices, &menu->models,
-                                              &menu->sessions};
+                                              &menu->lessons, &menu->sessions};
     const char *device = kb_setting_string(menu->settings, &kb_option_device);
     bool is_auto = strcmp(device, "auto") == 0;
     kb_tui_choices_add(&self->devices, device,
-                       is_auto ? "A GPU if there is one, else the CPU." : "From your settings.");
+                       is_auto ? "A GPU if there is one, else a simulated one."
+                               : "From your settings.");
     for (int i = 0; i < BOX_COUNT; i++)
         self->boxes[i] = (box){.choices = lists[i], .list.count = (int)lists[i]->count};
     find_tasks(self);

@@ -114,6 +114,26 @@ static kb_role role_of_phase(kb_phase phase)
     return KB_ROLE_ACCENT;
 }
 
+/* A lesson can be played like any replay, and is then shown as one. */
+static bool is_lesson_open(const kb_ui *ui)
+{
+    return ui->session->is_lesson && ui->state->phase == KB_PHASE_FINISHED;
+}
+
+/* More samples would not help such a search. */
+static bool has_run_out(const kb_ui *ui)
+{
+    const kb_state *state = ui->state;
+    if (state->phase != KB_PHASE_FINISHED || ui->player)
+        return false;
+    bool has_model =
+        strcmp(kb_setting_string(ui->session->settings, &kb_option_model), "none") != 0;
+    bool has_nothing_to_tune = state->made == 0 && !*kb_state_config(state, KB_START);
+    return kb_span_starts(kb_span_of(state->phase_reason), "nothing is left") ||
+           (!has_model &&
+            (has_nothing_to_tune || (state->reach > 0 && state->made >= state->reach)));
+}
+
 static void draw_phase(const kb_ui *ui, kb_pen *pen)
 {
     kb_label word = kb_label_format(" %s ", kb_phase_names[ui->state->phase]);
@@ -121,6 +141,8 @@ static void draw_phase(const kb_ui *ui, kb_pen *pen)
         *letter = (char)toupper((unsigned char)*letter);
     if (ui->player)
         word = kb_label_format(" %s ", kb_player_describe(ui->player).text);
+    if (is_lesson_open(ui))
+        word = (kb_label){" LESSON "};
     kb_pen badge = kb_pen_take_right(pen, kb_text_width(kb_span_of(word.text)));
     badge.background = KB_ROLE_BADGE;
     kb_pen_put(&badge, role_of_phase(ui->state->phase), word.text);
@@ -197,6 +219,8 @@ static double share_done(const kb_ui *ui)
 {
     const kb_state *state = ui->state;
     int32_t goal = kb_state_reachable_budget(state);
+    if (state->phase == KB_PHASE_FINISHED && !ui->player)
+        return 1;
     if (goal != KB_UNLIMITED)
         return goal > 0 ? (double)state->made / goal : 1;
     return 1 - time_budget_left(ui) / kb_setting_real(ui->session->settings, &kb_option_time);
@@ -211,9 +235,10 @@ static void draw_gauge(kb_pen *pen, double share)
     kb_pen_gauge(&gauge, KB_ROLE_ACCENT, (int)(fmin(share, 1) * width), width);
 }
 
-static void draw_count(const kb_state *state, kb_pen *pen)
+static void draw_count(const kb_ui *ui, kb_pen *pen)
 {
-    int32_t goal = kb_state_reachable_budget(state);
+    const kb_state *state = ui->state;
+    int32_t goal = has_run_out(ui) ? state->made : kb_state_reachable_budget(state);
     kb_label count = goal == KB_UNLIMITED ? kb_label_format(" %d", state->made)
                                           : kb_label_format(" %d/%d", state->made, goal);
     kb_label worded = kb_label_format("%s tried", count.text);
@@ -229,7 +254,7 @@ static void draw_progress(const kb_ui *ui, kb_pen *pen)
     kb_label time = looks_ahead ? kb_label_format("  %s left", kb_label_duration(left).text)
                                 : kb_label_format(" in %s", kb_label_duration(state->elapsed).text);
     kb_pen_put_right(pen, KB_ROLE_DIM, time.text);
-    draw_count(state, pen);
+    draw_count(ui, pen);
     draw_gauge(pen, share_done(ui));
 }
 
@@ -248,8 +273,9 @@ void kb_header_draw(kb_ui *ui, kb_area *screen)
         draw_progress(ui, &figures);
 }
 
-static const char usual_actions[] = "faster slower seek next-pane edit pin restart device zoom "
-                                    "filter hint step ban progress table failures log detach";
+static const char usual_actions[] =
+    "faster slower seek fork next-pane edit lines pin restart device zoom "
+    "filter hint step ban progress table failures log detach";
 
 static void add_counts(kb_document *out, const kb_ui *ui)
 {
@@ -281,6 +307,16 @@ static bool has_open_step(const kb_state *state)
 
 static char *explain_finish(const kb_ui *ui)
 {
+    if (is_lesson_open(ui))
+        return kb_format(
+            "Step %d of %d. Press %s for the next, or %s to fork this one and edit it.",
+            ui->selected, KB_LAST_ID(ui->state->candidates), kb_ui_key(ui, "next").text,
+            kb_ui_key(ui, "fork").text);
+    if (has_run_out(ui))
+        return kb_format(
+            "Finished: nothing is left to try. Press %s to see what is slow, %s to edit "
+            "it, or %s to export it. To have it rewritten, resume with --model.",
+            kb_ui_key(ui, "lines").text, kb_ui_key(ui, "edit").text, kb_ui_key(ui, "export").text);
     if (!ui->player)
         return kb_format("Finished: %s. Press %s to search more, or %s to export.",
                          ui->state->phase_reason, kb_ui_key(ui, "extend").text,
@@ -397,6 +433,15 @@ static bool offer(kb_ui *ui, kb_pen *bar, const char *names)
     return true;
 }
 
+static const char *leading_actions(const kb_ui *ui)
+{
+    if (is_lesson_open(ui))
+        return "next fork";
+    if (has_run_out(ui))
+        return "edit lines export";
+    return ui->state->phase == KB_PHASE_FINISHED && !ui->player ? "extend" : "pause";
+}
+
 static void draw_bar(kb_ui *ui, kb_pen *bar)
 {
     const kb_view *view = kb_windows_focus(&ui->windows);
@@ -404,8 +449,7 @@ static void draw_bar(kb_ui *ui, kb_pen *bar)
     /* Reserve the right end for help and quit, so that they show on any screen. */
     kb_pen last = kb_pen_take_right(bar, (int)(keys + 2 * strlen("  help ")));
     offer(ui, &last, "help back");
-    bool needs_budget = ui->state->phase == KB_PHASE_FINISHED && !ui->player;
-    offer(ui, bar, needs_budget ? "extend" : "pause");
+    offer(ui, bar, leading_actions(ui));
     if (kb_filter_is_set(&ui->filter) && ui->windows.stack.count == 0)
         offer(ui, bar, "cancel");
     if (view->sideways)

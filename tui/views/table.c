@@ -124,11 +124,13 @@ static int width_of(column which)
 
 static void draw_heading(const table_view *self, kb_pen *pen, const kb_state *state)
 {
+    kb_label noted =
+        kb_label_format("%s time", kb_time_note(state) + (*kb_time_note(state) == ' '));
     for (column which = 0; which < COLUMN_COUNT; which++) {
         bool is_sorted = which == sorted_by(self);
         const char *arrow = self->is_reversed ? "▼" : "▲";
         const char *name =
-            which == BY_TIME && *kb_time_note(state) ? "CPU time" : columns[which].name;
+            which == BY_TIME && *kb_time_note(state) ? noted.text : columns[which].name;
         kb_pen_column(pen, is_sorted ? KB_ROLE_ACCENT : KB_ROLE_DIM, columns[which].width,
                       kb_label_format("%s%s", is_sorted ? arrow : "", name).text);
         if (which == BY_TIME)

@@ -76,6 +76,14 @@ void kb_view_frame_placeholder(const kb_view_frame *frame, const char *text)
     kb_pen_fit(&pen, KB_ROLE_DIM, text);
 }
 
+void kb_draw_vertical_rule(kb_area area)
+{
+    for (int row = 0; row < area.height; row++) {
+        kb_pen pen = kb_pen_at(area, row);
+        kb_pen_put(&pen, KB_ROLE_BORDER, "│");
+    }
+}
+
 kb_pen kb_view_frame_row(const kb_view_frame *frame, int row, bool is_chosen)
 {
     kb_pen pen = kb_pen_at(frame->area, row);

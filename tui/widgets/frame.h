@@ -36,6 +36,8 @@ void kb_view_frame_legend(kb_view_frame *frame, kb_role role, const char *glyph,
 void kb_view_frame_scrollbar(const kb_view_frame *frame, int top, int shown, int count);
 void kb_view_frame_placeholder(const kb_view_frame *frame, const char *text); /* In the middle. */
 
+void kb_draw_vertical_rule(kb_area area); /* In its first column. */
+
 /* A pen for one row of a list, on the selection's background if it is chosen. */
 kb_pen kb_view_frame_row(const kb_view_frame *frame, int row, bool is_chosen);
 
