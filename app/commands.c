@@ -1,7 +1,7 @@
 /* The one table of commands, which says who carries out each of them. */
 #include "app/commands.h"
 
-#include "app/apply.h"
+#include "app/apply/apply.h"
 #include "app/export.h"
 #include "app/tools/answers.h"
 #include "core/ports/message.h"

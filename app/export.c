@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "app/apply.h"
+#include "app/apply/apply.h"
 #include "app/options.h"
 #include "app/print.h"
 #include "app/suite/suite.h"

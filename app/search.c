@@ -6,7 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "app/apply.h"
+#include "app/apply/apply.h"
 #include "app/device.h"
 #include "app/options.h"
 #include "app/print.h"

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "core/options.h"
 #include "llm/llm.h"
+#include "project/capture/command.h"
 
 static bool needs_trust(const kb_option *option, const char *value)
 {
@@ -65,6 +66,40 @@ int kb_trust_check_build(const kb_task *task, kb_error *err)
                          "account; if that is harmless, add --approve-flags",
                          options);
     free(options);
+    return status;
+}
+
+static const kb_option program = {.name = "program", .needs_trust = kb_trust_always};
+
+/* The caller frees it. */
+static char *describe_program(const kb_kernel_ranking *ranking)
+{
+    char *command = kb_program_describe((const char *const *)ranking->command.items);
+    kb_buffer text = {0};
+    kb_buffer_puts(&text, "cd ");
+    kb_shell_add_word(&text, ranking->folder);
+    kb_buffer_printf(&text, " && %s", command);
+    free(command);
+    return kb_buffer_take(&text);
+}
+
+void kb_trust_grant_program(const kb_kernel_ranking *ranking)
+{
+    char *command = describe_program(ranking);
+    kb_trust_grant(&program, command);
+    free(command);
+}
+
+int kb_trust_check_program(const kb_kernel_ranking *ranking, kb_error *err)
+{
+    char *command = describe_program(ranking);
+    int status = KB_OK;
+    if (kb_trust_check(&program, command, err) != KB_OK)
+        status = kb_fail(err, KB_EINPUT,
+                         "the folder would run a command that you have not captured on this "
+                         "account (%s); give the program's command yourself, after --",
+                         command);
+    free(command);
     return status;
 }
 

@@ -5,6 +5,7 @@
 
 #include "app/saved.h"
 #include "base/settings.h"
+#include "project/capture/ranking.h"
 
 /* These record the user's approval. The second approves a model's address together with its key. */
 void kb_trust_grant(const kb_option *option, const char *value);
@@ -17,6 +18,10 @@ int kb_trust_check(const kb_option *option, const char *value, kb_error *err);
  */
 void kb_trust_grant_build(const kb_task *task);
 int kb_trust_check_build(const kb_task *task, kb_error *err);
+
+/* So does the command of a captured folder, together with the folder in which it runs. */
+void kb_trust_grant_program(const kb_kernel_ranking *ranking);
+int kb_trust_check_program(const kb_kernel_ranking *ranking, kb_error *err);
 
 /* Records that the user named this task, so that its code counts as their own. */
 void kb_trust_grant_code(const kb_task *task);

@@ -1,7 +1,8 @@
-/* `apply` turns its options into a request for app/apply.c. */
-#include "app/apply.h"
+/* `apply` turns its options into a request for app/apply/. */
+#include "app/apply/apply.h"
 
 #include "cli/command.h"
+#include "project/capture/options.h"
 
 static const kb_option option_candidate = {
     .name = "candidate",
@@ -27,22 +28,6 @@ static const kb_option option_undo = {
     .one_off = true,
 };
 
-static const kb_option option_build = {
-    .name = "build",
-    .type = KB_OPTION_STRING,
-    .placeholder = "COMMAND",
-    .help = "build your program with this, and take the change out if it fails",
-    .one_off = true,
-};
-
-static const kb_option option_verify = {
-    .name = "verify",
-    .type = KB_OPTION_STRING,
-    .placeholder = "COMMAND",
-    .help = "then test it with this, and take the change out if it fails",
-    .one_off = true,
-};
-
 static const kb_option option_in = {
     .name = "in",
     .type = KB_OPTION_STRING,
@@ -59,44 +44,30 @@ static const kb_option option_against = {
     .one_off = true,
 };
 
-static int read_request(kb_apply_request *out, const kb_settings *given, kb_error *err)
+static void print_news(const char *text, void *payload)
 {
-    *out = (kb_apply_request){
-        .candidate = (kb_id)kb_setting_integer(given, &option_candidate),
-        .folder = kb_setting_string(given, &option_in),
-        .against = kb_setting_string(given, &option_against),
-        .is_undo = kb_setting_flag(given, &option_undo),
-        .is_dry_run = kb_setting_flag(given, &option_dry_run),
-        .build = kb_setting_string(given, &option_build),
-        .verify = kb_setting_string(given, &option_verify),
-        .progress = stderr,
-    };
+    (void)payload;
+    kb_print(stderr, "%s\n", text);
+}
+
+static int read_request(kb_apply_request *out, const kb_invocation *invocation, kb_error *err)
+{
+    const kb_settings *given = &invocation->given;
+    if (kb_apply_request_read(out, &invocation->settings, err) != KB_OK)
+        return KB_EINPUT;
+    out->candidate = (kb_id)kb_setting_integer(given, &option_candidate);
+    out->folder = kb_setting_string(given, &option_in);
+    out->against = kb_setting_string(given, &option_against);
+    out->is_undo = kb_setting_flag(given, &option_undo);
+    out->is_dry_run = kb_setting_flag(given, &option_dry_run);
+    out->report = print_news;
     if (out->is_undo && out->candidate != KB_NONE)
         return kb_fail(err, KB_EINPUT,
                        "--undo takes out whichever candidate was applied; leave out --candidate");
+    if (out->is_undo && invocation->operands.count > 1)
+        return kb_fail(err, KB_EINPUT, "--undo runs no program; leave out '%s'",
+                       invocation->operands.items[1]);
     return KB_OK;
-}
-
-/* `failure` is NULL after a success. */
-static void print_json(const kb_apply_result *result, const kb_saved *saved,
-                       const kb_apply_request *request, const char *failure)
-{
-    cJSON *object = cJSON_CreateObject();
-    cJSON *entry = kb_json_append_object(cJSON_AddArrayToObject(object, "applied"));
-    kb_json_add_string(entry, "name", saved->task->name);
-    kb_json_add_id(entry, "candidate", result->candidate);
-    cJSON *files = cJSON_AddArrayToObject(entry, "files");
-    KB_EACH (file, result->files)
-        cJSON_AddItemToArray(files, cJSON_CreateString(*file));
-    cJSON_AddBoolToObject(entry, "kept", result->is_kept);
-    kb_json_add_string(entry, "why_not", failure);
-    cJSON_AddNullToObject(object, "before_s");
-    cJSON_AddNullToObject(object, "after_s");
-    cJSON_AddNullToObject(object, "speedup");
-    if (request->is_dry_run)
-        kb_json_add_string(object, "patch", kb_buffer_text(&result->patch));
-    kb_json_add_string(object, "error", failure);
-    kb_print_json(object);
 }
 
 static void print_text(const kb_apply_result *result, const kb_apply_request *request)
@@ -110,43 +81,38 @@ static void print_text(const kb_apply_result *result, const kb_apply_request *re
     free(text);
 }
 
-static int apply_saved(const kb_saved *saved, const kb_apply_request *request, bool wants_json,
-                       kb_error *err)
-{
-    kb_apply_result result;
-    int status = kb_apply(&result, saved, request, err);
-    if (status == KB_OK)
-        kb_print(stderr, "%s", kb_buffer_text(&result.notices));
-    if (wants_json)
-        print_json(&result, saved, request, status == KB_OK ? NULL : err->message);
-    else if (status == KB_OK)
-        print_text(&result, request);
-    kb_apply_result_free(&result);
-    return status;
-}
-
 static int apply(const kb_invocation *invocation, kb_error *err)
 {
     kb_apply_request request;
-    kb_saved saved = {0};
-    int status = read_request(&request, &invocation->given, err);
+    if (read_request(&request, invocation, err) != KB_OK)
+        return KB_EINPUT;
+    size_t words = invocation->operands.count - 1;
+    const char **command = kb_alloc(words + 1, sizeof *command);
+    memcpy(command, invocation->operands.items + 1, words * sizeof *command);
+    request.command = words > 0 ? command : NULL;
+
+    kb_apply_result result;
+    int status = kb_apply_folder(&result, invocation->operands.items[0], &request, err);
     if (status == KB_OK)
-        status = kb_saved_read(&saved, invocation->operands.items[0], err);
-    if (status == KB_OK)
-        status = apply_saved(&saved, &request,
-                             kb_setting_flag(&invocation->settings, &kb_option_json), err);
-    kb_saved_close(&saved);
+        kb_print(stderr, "%s", kb_buffer_text(&result.notices));
+    if (kb_setting_flag(&invocation->settings, &kb_option_json))
+        kb_print_json(kb_apply_json(&result, &request, status == KB_OK ? NULL : err->message));
+    else if (status == KB_OK)
+        print_text(&result, &request);
+    kb_apply_result_free(&result);
+    free(command);
     return status;
 }
 
 const kb_subcommand kb_subcommand_apply = {
     .name = "apply",
-    .operands = "SESSION",
-    .about = "put the best kernel into your own source files, or take it out again",
-    .example = "apply kbench-sessions/blur-20260101-120000 --build make --verify ./test",
-    .groups = KB_GROUP_OUTPUT,
+    .operands = "SESSION [COMMAND...]",
+    .about = "put the best kernels into your own files, and prove them in your program",
+    .example = "apply kbench-sessions/blur-20260101-120000 --build make -- ./blur photo.png",
+    .groups = KB_GROUP_OUTPUT | KB_GROUP_DEVICE,
     .options =
-        (const kb_option *const[]){&option_candidate, &option_dry_run, &option_undo, &option_build,
-                                   &option_verify, &option_in, &option_against, NULL},
+        (const kb_option *const[]){&option_candidate, &option_dry_run, &option_undo,
+                                   &kb_option_build, &kb_option_verify, &kb_option_timed_runs,
+                                   &kb_option_run_limit, &option_in, &option_against, NULL},
     .run = apply,
 };

@@ -3,7 +3,7 @@
 ##@ Measure
 .PHONY: bench-screen bench-session bench-search bench-overhead bench-fleet bench-tuners \
         bench-tuner-cost bench-compile bench-verdict bench-faults bench-throughput bench-winners \
-        bench-results bench-trimul bench-projects bench-commands
+        bench-results bench-trimul bench-projects bench-applied bench-commands
 
 # These programs may use the doubles in tests/support.
 WITH_DOUBLES := $(addprefix $(BUILD)/bench/,screen_host session_scale search_scale fleet tuner_cost)
@@ -80,6 +80,11 @@ bench-projects: $(PROGRAMS) ## how many kernels of outside projects become sound
 	@KBENCH_BUILD=$(BUILD) python3 bench/projects.py '$(KERNELS)' '$(PROJECTS)' --device $(DEVICE) $(OPTIONS)
 
 ##@ Measure on a GPU
+
+# KERNELS and PROJECTS are much as above, and CHANGED is the folder with the changed kernels.
+bench-applied: $(PROGRAMS) ## how many changed kernels go back into outside projects, and run there
+	$(if $(and $(KERNELS),$(PROJECTS),$(CHANGED)),,$(error name KERNELS=FILE PROJECTS=DIR CHANGED=DIR))
+	@KBENCH_BUILD=$(BUILD) python3 bench/applied.py '$(KERNELS)' '$(PROJECTS)' '$(CHANGED)' $(OPTIONS)
 
 # PYTHON names an interpreter that has the packages in bench/throughput/requirements.txt.
 bench-throughput: ## how fast kernels are evaluated, beside the goals and other tuners

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "base/file.h"
-#include "project/apply/fast_path.h"
+#include "project/apply/attempt.h"
 #include "project/apply/plan.h"
 #include "project/export/rewrite.h"
 #include "spec/kernel/dialect.h"
@@ -137,6 +137,13 @@ static bool is_the_original(const addition *self, const kb_declaration *function
                                                   : original->launches.items[0].args.count);
 }
 
+/* The comparison ends with the function, and so after the original has run. */
+static void add_comparison(kb_buffer *out, const addition *self)
+{
+    if (self->path.needs->compares)
+        kb_buffer_printf(out, "    %s::kb_comparison kb_compared;\n", self->path.scope);
+}
+
 static void add_attempt(kb_buffer *out, const addition *self, int margin,
                         const char *first_arguments, const char *arguments, const char *result)
 {
@@ -145,7 +152,7 @@ static void add_attempt(kb_buffer *out, const addition *self, int margin,
     kb_build_add_constant_tests(out, &self->path, separator.text);
     kb_buffer_printf(out, "%s::" KB_TRY_FAST "(%s%s%s", self->path.scope, first_arguments,
                      *arguments ? ", " : "", arguments);
-    kb_call_add_symbols(out, self->path.original->task);
+    kb_attempt_add_symbols(out, self->path.original->task);
     kb_buffer_printf(out, "))\n%*sreturn%s;\n", margin + INDENT, "", result);
 }
 
@@ -155,13 +162,14 @@ static void add_chooser_body(kb_buffer *out, const addition *self, const kb_decl
 {
     kb_buffer_puts(out, "\n{\n");
     if (is_the_original(self, kernel)) {
+        add_comparison(out, self);
         kb_buffer tests = {0};
         kb_build_add_template_tests(&tests, self->path.original, templates, " && ");
         if (tests.size > 0)
             kb_buffer_printf(out, "    if constexpr (%.*s) {\n", (int)(tests.size - strlen(" && ")),
                              tests.data);
-        add_attempt(out, self, tests.size > 0 ? 2 * INDENT : INDENT, "kb_stream, kb_grid, kb_block",
-                    arguments, "");
+        add_attempt(out, self, tests.size > 0 ? 2 * INDENT : INDENT,
+                    "kb_stream, kb_grid, kb_block, kb_shared", arguments, "");
         kb_buffer_puts(out, tests.size > 0 ? "    }\n" : "");
         kb_buffer_free(&tests);
     }
@@ -231,6 +239,7 @@ static void add_first_statement(addition *self, const kb_declaration *function)
     char *arguments = join_names(&parameters);
     kb_buffer code = {0};
     kb_buffer_putc(&code, '\n');
+    add_comparison(&code, self);
     add_attempt(&code, self, INDENT, stream, arguments,
                 kb_function_returns_nothing(function) ? "" : " {}");
     kb_buffer_truncate(&code, code.size - 1);
@@ -456,7 +465,7 @@ static void note_zeroed_buffers(const kb_export *what)
 }
 
 int kb_plan_addition(const kb_project *project, const kb_export *what, const kb_kernel *original,
-                     kb_error *err)
+                     const kb_proof_needs *needs, kb_error *err)
 {
     kb_coverage coverage = kb_coverage_of(what);
     bool is_original = coverage.is_reference && kb_kernel_is_reference(original);
@@ -465,9 +474,9 @@ int kb_plan_addition(const kb_project *project, const kb_export *what, const kb_
         return KB_OK;
     const kb_changed_file *file = project->items[0].file;
     kb_span name = kb_launched_name(original);
-    char *scope = kb_format("kb_fast_%.*s", KB_SPAN_ARGS(name));
+    char *scope = kb_format(KB_FAST_SCOPE_PREFIX "%.*s", KB_SPAN_ARGS(name));
     addition self = {
-        .path = {what, project, original, scope,
+        .path = {what, needs, project, original, scope,
                  .is_hip = original->is_hip || kb_text_is_hip(file->original) ||
                            kb_span_ends(kb_span_of(file->path), ".hip")},
         .name = name,

@@ -226,7 +226,7 @@ void kb_build_add_constant_tests(kb_buffer *out, const kb_fast_path *path, const
             continue;
         kb_span name = part->names.items[0];
         if (kb_parts_find(&code.parts, name, NULL)->part != part ||
-            !kb_project_declares(path->project, name) ||
+            !kb_project_find_declarer(path->project, name) ||
             kb_kernel_find_tunable(path->original, name))
             continue;
         bool is_type;

@@ -2,6 +2,7 @@
  * disturb. */
 #include "project/apply/fast_path.h"
 
+#include "project/apply/attempt.h"
 #include "project/export/fallback.h"
 #include "project/export/preface.h"
 #include "project/export/rewrite.h"
@@ -75,7 +76,7 @@ static int add_host_code(kb_buffer *out, const kb_fast_path *path, const kb_kern
     kb_guard_add_faults(out, &parameters, winner);
     kb_guard_add_coverage(out, &parameters, winner, &coverage);
     kb_launcher_add(out, &parameters, winner, device, false);
-    int status = kb_call_add_function(out, &parameters, path->original, winner, device, err);
+    int status = kb_attempt_add(out, &parameters, path, winner, err);
     kb_coverage_free(&coverage);
     free(parameters.extra_sizes.items);
     return status;

@@ -3,15 +3,28 @@
 #ifndef KB_PROJECT_APPLY_FAST_PATH_H
 #define KB_PROJECT_APPLY_FAST_PATH_H
 
+#include "project/apply/call.h"
+#include "project/apply/call_log.h"
 #include "project/apply/sources.h"
 #include "project/export/guard.h"
 
 /* The function returns whether it has done the call's work. It takes a stream; for a kernel, the
- * launch's grid and block; the original's arguments; and the task's symbols. */
+ * launch's grid, block and shared bytes; the original's arguments; and the task's symbols. */
 #define KB_TRY_FAST "kb_try"
+
+#define KB_FAST_SCOPE_PREFIX "kb_fast_" /* The kernel's name completes that of the namespace. */
+
+/* What a proof by running the program asks of the added code. Empty when zeroed. */
+typedef struct {
+    bool compares; /* Some calls then run both the winner and the original. */
+
+    /* The winner has been checked for these calls, although their launch is not the task's. */
+    kb_unchecked_calls launches;
+} kb_proof_needs;
 
 typedef struct {
     const kb_export *what;
+    const kb_proof_needs *needs;
     const kb_project *project;
     const kb_kernel *original; /* The task's copy of what the project has. */
     const char *scope;         /* The name of the namespace. */
@@ -20,21 +33,6 @@ typedef struct {
 
 /* Appends the namespace, which has to stand outside all others. */
 int kb_fast_path_add(kb_buffer *out, const kb_fast_path *path, kb_error *err);
-
-/* Where a grid spells out the formula of an argument of the original, this puts the argument in its
- * place, since a call may not show the formula's sizes. */
-void kb_call_shorten_grids(kb_kernel *kernel, const kb_kernel *original);
-
-/* The sizes that a call of the original does not pass, but that its grid or its arguments show. */
-kb_names kb_call_find_shown_sizes(const kb_kernel *original);
-
-/* Appends KB_TRY_FAST, which needs the guard's functions and the launcher. Fails if a parameter of
- * those cannot be learnt from a call. */
-int kb_call_add_function(kb_buffer *out, kb_parameters *parameters, const kb_kernel *original,
-                         const kb_kernel *winner, const kb_device_facts *device, kb_error *err);
-
-/* Appends ", NAME" for each of the task's symbols. */
-void kb_call_add_symbols(kb_buffer *out, const kb_task *task);
 
 typedef struct {
     char *name; /* One is made up for a parameter that has none. */

@@ -1,40 +1,11 @@
 /* Finds the launches of a kernel in a file, and turns each into a call of a host function. */
 #include "project/apply/plan.h"
+#include "project/init/sites.h"
 
-/* Gives the "<<<" that follows a name and its template arguments, or NULL. */
-static const kb_span *find_opener(kb_slice tokens, const kb_span *name)
+static bool lacks_item(kb_slice list, size_t index)
 {
-    int depth = 0;
-    for (const kb_span *place = name + 1; place < tokens.end; place++) {
-        if (depth == 0 && kb_launch_opens_at(tokens, place))
-            return place;
-        if ((depth == 0 && (place > name + 1 || !kb_span_is(*place, "<"))) ||
-            kb_span_is(*place, ";"))
-            return NULL;
-        if (kb_span_is(*place, "("))
-            place = kb_slice_inside(tokens, place).end;
-        else
-            depth += kb_span_is(*place, "<") - kb_span_is(*place, ">");
-    }
-    return NULL;
-}
-
-/* A comma between "name<" and ">(" or ">::" separates template arguments, and does not count. */
-static size_t count_items(kb_slice items)
-{
-    size_t count = 1;
-    size_t count_at_angle = 0;
-    for (const kb_span *place = items.first; place < items.end; place++) {
-        if (kb_nesting_change(*place) > 0)
-            place = kb_slice_inside(items, place).end;
-        else if (kb_span_is(*place, "<") && kb_is_name(place[-1]) && !kb_span_is(place[1], "<"))
-            count_at_angle = count;
-        else if (kb_span_is(*place, ">") && count_at_angle && kb_word_is_among(place[1], "( :"))
-            count = count_at_angle;
-        else
-            count += kb_span_is(*place, ",");
-    }
-    return count;
+    kb_slice item = kb_nth_item(list, index);
+    return item.first == item.end;
 }
 
 /* Some tokens, with the blanks on either side of them on their line. */
@@ -48,15 +19,16 @@ static kb_span with_blanks(const kb_span *first, const kb_span *last)
 
 static bool redirect_chevrons(kb_file_edits *edits, kb_slice tokens, const kb_span *name)
 {
-    const kb_span *opener = find_opener(tokens, name);
-    const kb_span *closer = opener ? kb_launch_closer(tokens, opener) : NULL;
-    if (!closer || closer + 4 >= tokens.end)
+    kb_site site;
+    if (!kb_site_read(&site, tokens, name) || !site.geometry.first)
         return false;
-    size_t count = count_items((kb_slice){opener + 3, closer});
+    const kb_span *opener = site.geometry.first - 3;
+    const kb_span *closer = site.geometry.end;
     kb_span arguments = with_blanks(closer + 3, closer + 3);
     bool is_bare = kb_span_is(closer[4], ")");
-    kb_label defaults = kb_label_format("%s%s%s", count < 3 ? ", 0" : "", count < 4 ? ", 0" : "",
-                                        is_bare ? "" : ",");
+    kb_label defaults =
+        kb_label_format("%s%s%s", lacks_item(site.geometry, 2) ? ", 0" : "",
+                        lacks_item(site.geometry, 3) ? ", 0" : "", is_bare ? "" : ",");
     kb_edits_add(edits, with_blanks(opener, opener + 2), "(");
     kb_edits_add(edits, with_blanks(closer, closer + 2), defaults.text);
     bool ends_line = strchr("\r\n", *kb_span_end(arguments));
@@ -77,6 +49,23 @@ static bool redirect_macro(kb_file_edits *edits, kb_slice tokens, const kb_span 
     kb_edits_add(edits, kb_span_between(macro[-1].data, kb_span_end(*macro)), "");
     kb_edits_add(edits, with_blanks(kernel.end, kernel.end), "(");
     return true;
+}
+
+/* "using ns::kernel;" brings the kernel's name into view, so the function needs the same. */
+static void repeat_using(kb_file_edits *edits, kb_slice tokens, const kb_span *name,
+                         const char *function)
+{
+    const kb_span *first = name;
+    while (first > tokens.first && !kb_span_is(first[-1], "using") &&
+           (kb_span_is(first[-1], ":") || (kb_span_is(*first, ":") && kb_is_name(first[-1]))))
+        first--;
+    if (first == name || !kb_slice_is_at(tokens, first - 1, "using") ||
+        !kb_slice_is_at(tokens, name + 1, ";"))
+        return;
+    char *text = kb_format(" using %.*s%s;", KB_SPAN_ARGS(kb_span_between(first->data, name->data)),
+                           function);
+    kb_edits_add(edits, (kb_span){kb_span_end(name[1]), 0}, text);
+    free(text);
 }
 
 static bool is_in_device_code(const kb_outline *outline, kb_span token)
@@ -102,9 +91,7 @@ size_t kb_launches_redirect(kb_file_edits *edits, const kb_project_file *source,
     KB_EACH (name, all) {
         if (!kb_same_token(*name, kernel) || is_in_device_code(&source->parts.outline, *name))
             continue;
-        /* After "using ns::kernel;", the kernel's name is in view and the function's is not. */
-        if (kb_slice_is_at(tokens, name - 1, ":") && kb_slice_is_at(tokens, name + 1, ";"))
-            break;
+        repeat_using(edits, tokens, name, function);
         if (redirect_chevrons(edits, tokens, name) || redirect_macro(edits, tokens, name)) {
             kb_edits_add(edits, *name, function);
             count++;

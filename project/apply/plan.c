@@ -1,8 +1,6 @@
 /* Chooses between the two ways of putting a candidate into the user's files. */
 #include "project/apply/plan.h"
 
-#include "project/apply/fast_path.h"
-
 /* Such a file runs only in the evaluator, since nothing else launches its kernel. */
 static bool is_kernel_file(const char *text)
 {
@@ -43,7 +41,8 @@ static int add_beside(bool *is_original, kb_project_change *change, const kb_app
     kb_project project =
         kb_project_read(change, target->file, target->is_alone ? NULL : target->folder, original);
     *is_original = check_original(&project, original, err) == KB_OK;
-    int status = *is_original ? kb_plan_addition(&project, what, original, err) : err->code;
+    int status =
+        *is_original ? kb_plan_addition(&project, what, original, &target->needs, err) : err->code;
     kb_project_free(&project);
     kb_kernel_free(original);
     return status;

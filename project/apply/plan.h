@@ -2,8 +2,7 @@
 #ifndef KB_PROJECT_APPLY_PLAN_H
 #define KB_PROJECT_APPLY_PLAN_H
 
-#include "project/apply/sources.h"
-#include "project/export/export.h"
+#include "project/apply/fast_path.h"
 
 typedef struct {
     kb_changed_file *file; /* The one that defines the kernel. It belongs to the change. */
@@ -12,6 +11,7 @@ typedef struct {
 
     /* A file that holds a kernel in the task's own form may then hold any version of it. */
     bool may_differ;
+    kb_proof_needs needs;
 } kb_apply_target;
 
 /* Sets the texts of the change's files, and writes nothing. KB_EBUSY means that the files have a
@@ -25,7 +25,7 @@ int kb_change_plan(kb_project_change *change, const kb_apply_target *target, con
 int kb_plan_replacement(const kb_apply_target *target, const kb_export *what,
                         const kb_kernel *start, kb_error *err);
 int kb_plan_addition(const kb_project *project, const kb_export *what, const kb_kernel *original,
-                     kb_error *err);
+                     const kb_proof_needs *needs, kb_error *err);
 
 /* Redirects the file's launches of a kernel to a host function that takes the grid, the block, the
  * shared bytes and the stream first. Gives their number. */

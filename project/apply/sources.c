@@ -1,4 +1,4 @@
-/* Finds and reads the files that concern a kernel, and compares them with the task's copy. */
+/* Finds and reads the files that concern a kernel. */
 #include "project/apply/sources.h"
 
 #include <dirent.h>
@@ -176,6 +176,28 @@ static size_t read_header(reader *self, const char *includer, const char *name)
     return index;
 }
 
+static bool has_include_guard(const char *code)
+{
+    kb_tokens tokens = kb_tokens_of(code);
+    kb_span name;
+    kb_span defined;
+    return kb_tokens_take(&tokens, "#") && kb_tokens_take(&tokens, "ifndef") &&
+           kb_tokens_next(&name, &tokens) && kb_tokens_take(&tokens, "#") &&
+           kb_tokens_take(&tokens, "define") && kb_tokens_next(&defined, &tokens) &&
+           kb_same_token(name, defined) && kb_tokens_take_directive(&tokens).size <= strlen("\r\n");
+}
+
+bool kb_project_file_has_condition(const kb_project_file *source, const char *place)
+{
+    int depth = has_include_guard(source->code) ? -1 : 0;
+    kb_span rest = kb_span_between(source->code, place);
+    for (kb_span line; kb_span_next_line(&line, &rest);) {
+        if (kb_span_take(&line, "#"))
+            depth += kb_span_take(&line, "if") - kb_span_take(&line, "endif");
+    }
+    return depth > 0;
+}
+
 static void read_includes(reader *self, size_t index)
 {
     const kb_changed_file *file = self->project.items[index].file;
@@ -189,6 +211,9 @@ static void read_includes(reader *self, size_t index)
         size_t header = read_header(self, file->path, name);
         if (header != SIZE_MAX)
             KB_PUSH(self->project.items[index].includes, header);
+        if (header != SIZE_MAX &&
+            !kb_project_file_has_condition(&self->project.items[index], line.data))
+            KB_PUSH(self->project.items[index].sure_includes, header);
         free(name);
     }
 }
@@ -216,6 +241,7 @@ void kb_project_free(kb_project *project)
         free(source->code);
         free(source->words);
         free(source->includes.items);
+        free(source->sure_includes.items);
         kb_parts_free(&source->parts);
     }
     free(project->items);
@@ -264,18 +290,13 @@ bool kb_project_has_code(const kb_project *project, kb_span code)
     return is_found;
 }
 
-static const kb_project_file *find_declarer(const kb_project *project, kb_span name)
+const kb_project_file *kb_project_find_declarer(const kb_project *project, kb_span name)
 {
     KB_EACH (source, *project) {
         if (kb_parts_find(&source->parts, name, NULL))
             return source;
     }
     return NULL;
-}
-
-bool kb_project_declares(const kb_project *project, kb_span name)
-{
-    return find_declarer(project, name);
 }
 
 bool kb_project_defines_macro(const kb_project *project, kb_span name)
@@ -287,66 +308,4 @@ bool kb_project_defines_macro(const kb_project *project, kb_span name)
         }
     }
     return false;
-}
-
-static int refuse_changed(const kb_project_file *source, kb_span name, kb_error *err)
-{
-    char *path = kb_path_for_user(source->file->path);
-    kb_error_set(err, KB_EINPUT,
-                 "%s:%d: %.*s has changed since the task was made, so the search's result may no "
-                 "longer do the same; reverse that edit, or run init and the search again",
-                 path, kb_parts_find(&source->parts, name, NULL)->part->line, KB_SPAN_ARGS(name));
-    free(path);
-    return KB_EINPUT;
-}
-
-/* A part that the project does not declare comes from a header that was not found, or from the
- * compiler's flags. */
-static int check_part(const kb_project *project, const kb_source_part *part, kb_error *err)
-{
-    kb_span name = part->names.items[0];
-    const kb_project_file *source = find_declarer(project, name);
-    if (!source || kb_project_has_code(project, kb_part_text(part)))
-        return KB_OK;
-    return refuse_changed(source, name, err);
-}
-
-/* The entry says how many definitions of a name a file had when init read it. */
-static int check_definitions(const kb_project *project, const cJSON *entry, kb_error *err)
-{
-    kb_span name = kb_span_of(kb_json_string(entry, "name"));
-    const char *file = kb_path_name(kb_json_string(entry, "file"));
-    const kb_project_file *grown = NULL;
-    KB_EACH (source, *project) {
-        if (strcmp(kb_path_name(source->file->path), file) != 0)
-            continue;
-        int64_t count = kb_parts_count_definitions(&source->parts, name);
-        if (count > 0 && count <= kb_json_integer(entry, "count"))
-            return KB_OK;
-        grown = count > 0 ? source : grown;
-    }
-    return grown ? refuse_changed(grown, name, err) : KB_OK;
-}
-
-int kb_project_check_unchanged(const kb_project *project, const kb_kernel *original, kb_error *err)
-{
-    char *source = kb_source_with_headers(original->source, original->task);
-    kb_source_parts parts = kb_parts_of(source, original);
-    kb_parts_mark_entries(&parts, original);
-    kb_parts_mark_used(&parts, NULL);
-    int status = KB_OK;
-    KB_EACH (part, parts) {
-        if (status == KB_OK && part->is_marked && part->names.count > 0)
-            status = check_part(project, part, err);
-    }
-    cJSON *origin = cJSON_Parse(original->task->origin.text);
-    const cJSON *entry;
-    cJSON_ArrayForEach (entry, kb_json_get(origin, "definitions")) {
-        if (status == KB_OK)
-            status = check_definitions(project, entry, err);
-    }
-    cJSON_Delete(origin);
-    kb_parts_free(&parts);
-    free(source);
-    return status;
 }

@@ -20,6 +20,7 @@ typedef struct {
     char *words; /* See kb_code_words(). */
     kb_source_parts parts; /* Of the code. */
     KB_ARRAY(size_t) includes;
+    KB_ARRAY(size_t) sure_includes; /* Those that no #if governs. */
 } kb_project_file;
 
 /* The first file is the kernel's. */
@@ -40,11 +41,15 @@ void kb_project_mark_includers(bool *marks, const kb_project *project);
 /* Marks each file that a marked one includes, directly or not. */
 void kb_project_mark_included(bool *marks, const kb_project *project);
 
+/* Whether an #if other than the file's include guard governs a place in its code. */
+bool kb_project_file_has_condition(const kb_project_file *source, const char *place);
+
 /* Sets the file's text, and frees the edits, whose places are in its code. */
 void kb_project_file_edit(const kb_project_file *source, kb_file_edits *edits);
 
 bool kb_project_has_code(const kb_project *project, kb_span code);
-bool kb_project_declares(const kb_project *project, kb_span name);
+const kb_project_file *kb_project_find_declarer(const kb_project *project,
+                                                kb_span name); /* Or NULL. */
 bool kb_project_defines_macro(const kb_project *project, kb_span name);
 
 /* Fails if the project's version of the kernel, or of anything that it uses, is not the task's. */

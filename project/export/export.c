@@ -85,11 +85,22 @@ static bool was_checked(const kb_state *state, kb_id trial, size_t size)
     return false;
 }
 
+static bool has_whole_numbers_of(const kb_size *size, const kb_size *other)
+{
+    kb_scope scope = kb_size_scope(size);
+    KB_EACH (binding, other->bindings) {
+        const kb_value *value = kb_scope_find(&scope, binding->name);
+        if (!binding->value.is_real && (!value || value->integer != binding->value.integer))
+            return false;
+    }
+    return true;
+}
+
 /* A task may list one size both to check and to time. */
 static bool is_also_a_check_size(const kb_task *task, const kb_size *size)
 {
     KB_EACH (other, task->sizes) {
-        if (other->kind != KB_SIZE_TIME && strcmp(other->label, size->label) == 0)
+        if (other->kind != KB_SIZE_TIME && has_whole_numbers_of(other, size))
             return true;
     }
     return false;

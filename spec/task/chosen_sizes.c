@@ -51,6 +51,20 @@ static void add_all_but_sizes(kb_buffer *ini, kb_span text)
     }
 }
 
+int kb_task_with_file(kb_task **out, const kb_task *task, const char *name, const char *text,
+                      kb_error *err)
+{
+    kb_files files = {0};
+    KB_EACH (file, task->files) {
+        bool is_replaced = strcmp(file->name, name) == 0;
+        kb_files_add(&files, file->name,
+                     is_replaced ? kb_span_of(text) : (kb_span){file->data, file->size});
+    }
+    int status = kb_task_from_files(out, task->name, &files, err);
+    kb_files_free(&files);
+    return status;
+}
+
 int kb_task_at_sizes(kb_task **out, const kb_task *task, const char *choices, kb_error *err)
 {
     kb_buffer ini = {0};
@@ -59,15 +73,19 @@ int kb_task_at_sizes(kb_task **out, const kb_task *task, const char *choices, kb
     kb_span rest = kb_span_of(choices);
     for (kb_span choice; kb_span_next_line(&choice, &rest);)
         add_choice(&ini, task, choice);
+    int status = kb_task_with_file(out, task, KB_TASK_FILE, kb_buffer_text(&ini), err);
+    kb_buffer_free(&ini);
+    return status;
+}
 
-    kb_files files = {0};
-    KB_EACH (file, task->files) {
-        bool is_ini = strcmp(file->name, KB_TASK_FILE) == 0;
-        kb_files_add(&files, file->name,
-                     is_ini ? kb_span_of(kb_buffer_text(&ini)) : (kb_span){file->data, file->size});
-    }
-    int status = kb_task_from_files(out, task->name, &files, err);
-    kb_files_free(&files);
+int kb_task_with_checks(kb_task **out, const kb_task *task, const char *sizes, kb_error *err)
+{
+    kb_buffer ini = {0};
+    kb_buffer_printf(&ini, "%s\n[sizes]\n", kb_files_find(&task->files, KB_TASK_FILE)->data);
+    kb_span rest = kb_span_of(sizes);
+    for (kb_span size; kb_span_next_line(&size, &rest);)
+        kb_buffer_printf(&ini, "check = %.*s\n", KB_SPAN_ARGS(size));
+    int status = kb_task_with_file(out, task, KB_TASK_FILE, kb_buffer_text(&ini), err);
     kb_buffer_free(&ini);
     return status;
 }

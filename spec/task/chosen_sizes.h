@@ -8,4 +8,11 @@
  * `choices` picks the listed sizes that have all of its values, or else is a new size. */
 int kb_task_at_sizes(kb_task **out, const kb_task *task, const char *choices, kb_error *err);
 
+/* Makes a copy that has a further check size for each line of `sizes`, after all the others. */
+int kb_task_with_checks(kb_task **out, const kb_task *task, const char *sizes, kb_error *err);
+
+/* Makes a copy in which one of the task's files has another text. */
+int kb_task_with_file(kb_task **out, const kb_task *task, const char *name, const char *text,
+                      kb_error *err);
+
 #endif

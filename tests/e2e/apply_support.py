@@ -56,5 +56,28 @@ def search_project(
     return "apply", "s", "--candidate", words[-1]
 
 
+def search_outputs(case: support.TestCase) -> tuple[support.Word, ...]:
+    """Like search_project(), for a kernel that writes halves, structs and a variable."""
+    kernel = """\
+#include <cuda_fp16.h>
+struct Pair { int key; float values[2]; };
+__device__ int last[1];
+__global__ void twice(const float *x, __half *y, Pair *pairs, int N)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < N) {
+        y[i] = __float2half(2 * x[i]);
+        pairs[i] = {i, {x[i], -x[i]}};
+        last[0] = N;
+    }
+}
+"""
+    outputs = "y = out f16[N]\npairs.key = out i32[N]\npairs.values = out f32[N,2]\n"
+    ini = UNCHECKED_TASK.replace("y = out f32[N]\n", outputs + "last = out i32[1] symbol\n")
+    lines = LINES.replace("y, N", "y, pairs, N")
+    reply = lines + kernel.replace("2 * x[i]", "x[i] + x[i]")
+    return search_project(case, reply, kernel=kernel, caller="", lines=lines, ini=ini)
+
+
 def read_project(folder: str = "tiny") -> list[bytes]:
     return [Path(folder, name).read_bytes() for name in ("kernel.cuh", "main.cu")]

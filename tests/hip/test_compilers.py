@@ -7,6 +7,7 @@ import amd
 
 import forms
 import support
+from apply_support import search_outputs
 
 NEEDS_NVIDIA = " is not portable to AMD; it needs an NVIDIA GPU"
 HARNESS = "passes.h", "numbers.cuh", "inputs.cuh", "checks.cuh", "caches.cuh"
@@ -161,6 +162,17 @@ class SystemRocmTest(EveryRelease, CompilerTestCase):
         command = re.search(r"hipcc .*", text)[0].replace("native", self.target)
         self.command(*shlex.split(command.replace("FILE", "out.hip")), env={"HIP_PLATFORM": "amd"})
         return text
+
+    def test_hipcc_builds_what_apply_adds_to_a_hip_program(self):
+        words = search_outputs(self)
+        header = self.folder / "tiny/kernel.cuh"
+        own = "#include <hip/hip_runtime.h>\n#include <hip/hip_fp16.h>"
+        header.write_text(header.read_text().replace("#include <cuda_fp16.h>", own))
+        build = f"hipcc --offload-arch={self.target} -x hip -c {header}"
+        result = self.kbench(
+            *words, "--build", build, "true", env={"HIP_PLATFORM": "amd"}, status=1
+        )
+        self.assertIn("never reached the faster kernel", result.stderr)
 
     def test_an_export_keeps_its_warps_and_carries_no_more(self):
         text = self.export("warps.cu")

@@ -5,7 +5,7 @@ import unittest
 from pathlib import Path
 
 import support
-from apply_support import CALLER, KERNEL, LAUNCH, LINES, TELLTALE, search_project
+from apply_support import CALLER, KERNEL, LAUNCH, LINES, TELLTALE, search_outputs, search_project
 from export_support import UNCHECKED_TASK, search
 
 PROGRAM = """\
@@ -94,6 +94,12 @@ class AppliedProgramsTest(support.TestCase):
         self.assertIn("x[i] + x[i]", Path("app.cu").read_text())
         self.nvcc("app.cu", "fast.cu")
 
+    def test_nvcc_builds_the_comparison_of_every_kind_of_output(self):
+        self.require("nvcc")
+        self.kbench(*search_outputs(self), "--build", "cp tiny/kernel.cuh $$.cu", "true", status=1)
+        (compared,) = (path for path in Path().glob("*.cu") if "kb_both" in path.read_text())
+        self.nvcc("-c", compared)
+
     def test_two_kernels_of_one_file_are_independent(self):
         second = KERNEL[KERNEL.index("__global__") :].replace("twice", "again")
         caller = f"void run(float *x, float *y, int N) {{ {LAUNCH.replace('twice', 'again')} }}\n"
@@ -155,6 +161,14 @@ class AppliedProgramsTest(support.TestCase):
         self.assertTrue(self.winner_runs(7))
         self.write("second.cu", '#include "tiny/kernel.cuh"\nint main() {}\n')
         self.nvcc("tiny/main.cu", "second.cu")
+
+    def test_launches_after_a_using_declaration(self):
+        kernel = f"namespace mine {{\n{KERNEL}}}\n"
+        lines = LINES.replace("twice", "mine::twice")
+        reply = lines + kernel.replace("times(x[i])", "N == 7 ? 0 : times(x[i])")
+        caller = CALLER.replace("extern", "auto at = mine::twice;\nusing ::mine::twice;\nextern")
+        self.kbench(*search_project(self, reply, kernel=kernel, caller=caller, lines=lines))
+        self.assertTrue(self.winner_runs(7))
 
     def test_a_host_function_wins_and_shares_the_projects_names(self):
         ini = UNCHECKED_TASK.replace("N = i32", "N = i32\nfactor = in f32[1] const(2) symbol")

@@ -63,6 +63,12 @@ class LaterEditTest(support.TestCase):
         ):
             self.write("k.cu", source.replace(old, new))
             self.assertIn(f"{name} has changed", self.kbench(*words, status=2).stderr, new)
+        self.write("k.cu", source.replace(macro, macro + '#include "more.h"\n'))
+        guarded = "#ifndef MORE_H\n#define MORE_H\n{}#endif\n".format
+        self.write("more.h", guarded("__device__ float gain(float v) { return v; }\n"))
+        self.assertIn("more.h:3: gain has changed", self.kbench(*words, status=2).stderr)
+        self.write("more.h", guarded("#ifndef GAIN\n#define GAIN 3\n#endif\nvoid gain() {}\n"))
+        self.kbench(*words, "--dry-run")
         self.write("k.cu", source + "__device__ float gain(double v);\n")
         self.kbench(*words)
         self.kbench(*words)

@@ -82,7 +82,7 @@ static void send_request(model_fixture *fixture, uint64_t ticket, const char *ro
 {
     kb_model *model = fixture_model(fixture);
     char *name = kb_format("r%d", (int)ticket);
-    model->ask(model, &(kb_request){ticket, name, role, prompt});
+    model->ask(model, &(kb_request){ticket, name, role, .prompt = prompt});
     free(name);
 }
 

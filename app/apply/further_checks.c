@@ -1,0 +1,182 @@
+/* A program often calls a kernel with other sizes, scalars or grids than its task lists. This file
+ * has the evaluator check the candidate for such calls. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "app/apply/edit.h"
+#include "app/device.h"
+#include "app/trust.h"
+#include "eval/host/eval.h"
+#include "project/apply/call.h"
+#include "spec/task/chosen_sizes.h"
+
+enum {
+    MOST_CHECKED_CALLS = 4
+};
+
+/* A dimension that no call shows keeps the value that it has at the task's largest size. */
+static char *make_size(const kb_task *task, const kb_unchecked_call *call)
+{
+    const kb_size *largest = task->sizes.items;
+    KB_EACH (size, task->sizes)
+        largest = size->footprint > largest->footprint ? size : largest;
+    kb_buffer line = {0};
+    kb_buffer_puts(&line, call->values);
+    kb_span rest = kb_span_of(largest->label);
+    for (kb_span item; kb_span_next_item(&item, &rest, ' ');) {
+        char *start = kb_format(" %.*s=", (int)strcspn(item.data, "="), item.data);
+        if (!strstr(call->values, start) && !kb_span_ends(item, "=null"))
+            kb_buffer_printf(&line, " %.*s", KB_SPAN_ARGS(item));
+        free(start);
+    }
+    return kb_buffer_take(&line);
+}
+
+static kb_label describe_launch(const kb_unchecked_call *call)
+{
+    const uint32_t *at = call->launch;
+    return kb_label_format("dim3(%" PRIu32 ", %" PRIu32 ", %" PRIu32 "), dim3(%" PRIu32 ", %" PRIu32
+                           ", %" PRIu32 "), %" PRIu32,
+                           at[0], at[1], at[2], at[3], at[4], at[5], at[KB_LAUNCH_EXTENTS]);
+}
+
+/* Makes a task whose reference is the start, launched as the program launches it. */
+static int launch_as_called(kb_task **out, const kb_task *task, const kb_unchecked_call *call,
+                            kb_error *err)
+{
+    kb_span rest = kb_span_of(task->start.text);
+    for (kb_span line; kb_span_next_line(&line, &rest);) {
+        kb_span word;
+        kb_span after;
+        if (!kb_directive_split(&word, &after, line) || !kb_span_is_nocase(word, "launch"))
+            continue;
+        const char *opener = kb_span_find(after, "<<<");
+        const char *closer = opener ? strstr(opener, ">>>") : NULL;
+        if (!closer)
+            break;
+        kb_source_editor editor = {.uncopied = task->start.text};
+        kb_source_replace(&editor, kb_span_between(opener + strlen("<<<"), closer),
+                          describe_launch(call).text);
+        char *text = kb_source_finish(&editor);
+        int status = kb_task_with_file(out, task, task->reference.name, text, err);
+        free(text);
+        return status;
+    }
+    return kb_fail(err, KB_EINPUT, "the task's start has no //@ launch line");
+}
+
+static int judge(const kb_report *report, kb_error *err)
+{
+    if (report->verdict.status != KB_STATUS_OK)
+        return kb_fail(err, KB_EINPUT, "%s", report->message);
+    KB_EACH (measurement, report->measurements) {
+        if (measurement->status == KB_STATUS_OK)
+            return KB_OK;
+    }
+    return kb_fail(err, KB_EINPUT, "the call is too large for this device");
+}
+
+static int check(const kb_edit *edit, const kb_task *task, kb_error *err)
+{
+    kb_settings settings = {0};
+    kb_settings_merge(&settings, edit->request->settings);
+    kb_settings_set(&settings, kb_option_no_timing.name, "true");
+    kb_queue *inbox = kb_queue_new();
+    kb_evaluator *evaluator = NULL;
+    kb_result *result = NULL;
+    char *source;
+    int status = kb_export_kernel(&source, &edit->what, edit->what.candidate, err);
+    if (status == KB_OK)
+        status = kb_open_device_with_notices(&evaluator, task, &settings, inbox, NULL, err);
+    if (status == KB_OK) {
+        kb_job job = {.kind = KB_JOB_EVALUATE,
+                      .file = KB_KERNEL_FILE,
+                      .source = source,
+                      .config = "",
+                      .rival_config = "",
+                      .best_us = NAN};
+        status = kb_run_job(&result, evaluator, &job, inbox, err);
+        evaluator->close(evaluator);
+    }
+    if (status == KB_OK)
+        status = judge(&result->report, err);
+    kb_result_free(result);
+    free(source);
+    kb_queue_free(inbox, kb_message_free);
+    kb_settings_free(&settings);
+    return status;
+}
+
+static int add_size(kb_edit *edit, const kb_task *sized, const char *size, kb_error *err)
+{
+    char *line = kb_format("%s\n", size);
+    char *sizes = kb_format("%s%s", kb_buffer_text(&edit->further_sizes), line);
+    kb_task *wider = NULL;
+    bool is_new = !strstr(kb_buffer_text(&edit->further_sizes), line);
+    int status = is_new ? check(edit, sized, err) : KB_OK;
+    if (status == KB_OK && is_new)
+        status = kb_task_with_checks(&wider, edit->saved->task, sizes, err);
+    if (status == KB_OK && is_new) {
+        kb_buffer_puts(&edit->further_sizes, line);
+        kb_task_free(edit->wider_task);
+        edit->what.task = edit->wider_task = wider;
+    }
+    free(sizes);
+    free(line);
+    return status;
+}
+
+static int add_launch(kb_edit *edit, const kb_task *sized, const kb_unchecked_call *call,
+                      kb_error *err)
+{
+    kb_task *launched = NULL;
+    int status = launch_as_called(&launched, sized, call, err);
+    if (status == KB_OK)
+        status = check(edit, launched, err);
+    kb_task_free(launched);
+    if (status != KB_OK)
+        return status;
+    kb_unchecked_call copy = *call;
+    copy.values = kb_strdup(call->values);
+    KB_PUSH(edit->needs.launches, copy);
+    return KB_OK;
+}
+
+static int check_call(kb_edit *edit, const kb_unchecked_call *call, kb_error *err)
+{
+    char *size = make_size(edit->saved->task, call);
+    kb_task *sized = NULL;
+    int status = edit->is_own ? KB_OK : kb_trust_check_build(edit->saved->task, err);
+    if (status == KB_OK)
+        status = kb_task_at_sizes(&sized, edit->saved->task, size, err);
+    if (status == KB_OK) {
+        kb_apply_report(edit->request,
+                        "Checking %s for a call that the search did not cover: %s%s%s",
+                        edit->kernel, sized->sizes.items[0].label,
+                        call->has_other_launch ? ", launched with " : "",
+                        call->has_other_launch ? describe_launch(call).text : "");
+        status = add_size(edit, sized, size, err);
+    }
+    if (status == KB_OK && call->has_other_launch)
+        status = add_launch(edit, sized, call, err);
+    kb_task_free(sized);
+    free(size);
+    return status;
+}
+
+int kb_edit_check_further(bool *is_wider, kb_edit *edit, const kb_call_counts *calls, kb_error *err)
+{
+    kb_unchecked_calls chosen = {0};
+    kb_call_counts_choose(&chosen, calls, edit->request->settings ? MOST_CHECKED_CALLS : 0);
+    *is_wider = false;
+    int status = KB_OK;
+    for (size_t i = 0; status != KB_ECLOSED && i < chosen.count; i++) {
+        status = check_call(edit, &chosen.items[i], err);
+        *is_wider |= status == KB_OK;
+        if (status != KB_OK && status != KB_ECLOSED)
+            kb_apply_report(edit->request, "The original keeps such calls of %s: %s", edit->kernel,
+                            err->message);
+    }
+    kb_unchecked_calls_free(&chosen);
+    return status == KB_ECLOSED ? status : KB_OK;
+}

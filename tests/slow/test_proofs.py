@@ -1,0 +1,142 @@
+"""`apply` runs the user's program, and keeps only what is right and faster there."""
+
+import signal
+import unittest
+from pathlib import Path
+
+import support
+from export_support import search
+from proof_support import FASTER, LINE, SLOWER, WRONG, count_lines, search_program, write_program
+
+PROGRAM = Path("app.cu")
+UNTIMED = ("--timed-runs", 0, "--", "./app")
+
+STRUCT_PROGRAM = """\
+struct Settings { int n; short shift; float gain; };
+__global__ void scale(const float *x, float *y, Settings p)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < p.n)
+        y[i] = p.gain * x[i] + p.shift;
+}
+int main()
+{
+    alignas(256) static float x[512] = {1, 2}, y[512];
+    Settings p;
+    sscanf("300 -77 -40.5", "%d %hd %f", &p.n, &p.shift, &p.gain);
+    scale<<<(p.n + 63) / 64, 64>>>(x, y, p);
+}
+"""
+
+
+class OneChangeTest(support.TestCase):
+    def assert_taken_out(self, reason, *words, **environment):
+        before = PROGRAM.read_text()
+        result = self.kbench(*words, status=1, env=environment)
+        self.assertIn(reason, result.stderr)
+        self.assertEqual(PROGRAM.read_text(), before)
+        self.assertNotIn(b"KBENCH_ORIGINAL", Path("app").read_bytes())
+
+    def test_a_faster_kernel_is_compared_timed_and_kept(self):
+        words = search_program(self, FASTER)
+        self.kbench(*words, "--timed-runs", 2, "--", "./app", status=2)
+        verify = ("--verify", "./app | grep 'y = 3$'")
+        result = self.kbench(*words, *verify, "--", "./app")
+        self.assertIn("will run 11 times if all goes well, and at most 12", result.stderr)
+        self.assertEqual((count_lines("runs"), count_lines("builds")), (12, 2))
+        self.assertIn("ran in 2 of 2 calls. Its outputs matched", result.stdout)
+        self.assertRegex(result.stdout, r"Wall time: .* -> .*x \(\d")
+        self.assertNotIn("kb_comparison", PROGRAM.read_text())
+
+    def test_a_kernel_that_is_wrong_on_the_programs_data_is_taken_out(self):
+        words = search_program(self, WRONG)
+        self.kbench(*words[:-2])
+        self.kbench(*words, *UNTIMED, status=1)
+        self.assertNotIn("kb_", PROGRAM.read_text())
+        self.assert_taken_out("y[3] was 7, where the original gives 1.5", *words, *UNTIMED)
+
+    def test_a_slower_kernel_is_taken_out(self):
+        self.assert_taken_out("with it: wall time", *search_program(self, SLOWER), "--", "./app")
+
+    def test_a_kernel_that_never_runs_is_taken_out(self):
+        words = search_program(self, FASTER)
+        self.assert_taken_out("never reached the faster kernel", *words, *UNTIMED, CALLS="0")
+        result = self.kbench(*words, "--verify", "true")
+        self.assertIn("verify command never reached it", result.stdout)
+
+    def test_calls_that_the_search_did_not_cover_are_checked(self):
+        words = search_program(self, FASTER)
+        other = {"N": "3000", "GAIN": "9", "GRID": "5"}
+        result = self.kbench(*words, "--verify", "./app", env=other)
+        self.assertIn("ran in 2 of 2 calls", result.stdout, result.stderr)
+        self.assertEqual(self.command("./app", env=other).stderr, "")
+        self.assertIn("runs the original", self.command("./app", env=other | {"GRID": "4"}).stderr)
+
+    def test_a_call_for_which_the_kernel_is_wrong_is_left_to_the_original(self):
+        words = search_program(self, FASTER.replace("i < n", "i < n && i < 2000"))
+        self.assert_taken_out("ran the original in every call", *words, *UNTIMED, N="3000")
+
+    def test_a_program_that_never_ends_is_timed_by_its_progress(self):
+        words = (*search_program(self, FASTER), "--run-limit", "0.7", "--timed-runs", 4, "--json")
+        result = self.kbench_json(*words[:-1], "./app", env={"CALLS": "2000000000"})
+        self.assertGreater(result["speedup"], 1)
+        self.assertLess(result["after_s"], 0.5)
+
+    def test_a_stop_leaves_the_files_as_they_were(self):
+        words = search_program(self, FASTER)
+        before = PROGRAM.read_text()
+        script = "./app; test -e once && touch waiting && sleep 100; touch once"
+        process = self.start(*words, "--", "sh", "-c", script)
+        support.wait_for(lambda: Path("waiting").exists() or process.poll() is not None)
+        process.send_signal(signal.SIGINT)
+        self.assertIn("build your program again", process.communicate()[1])
+        self.assertEqual(PROGRAM.read_text(), before)
+
+
+class StructTest(support.TestCase):
+    def test_fields_whose_values_init_could_not_know(self):
+        write_program(self)
+        self.write("app.cu", STRUCT_PROGRAM)
+        self.kbench("init", "app.cu", "--device", "cpu")
+        reply = Path("app.launch.cu").read_text().replace("p.gain * x[i]", "x[i] * p.gain")
+        candidate = search(self, "app.ini", reply, "--tune-trials", 0)[-1]
+        words = ("apply", "s", "--candidate", candidate, "--device", "cpu")
+        result = self.kbench(*words, "--build", "sh build.sh", *UNTIMED)
+        self.assertIn("ran in 1 of 1 call. Its outputs matched", result.stdout)
+
+
+class SuiteTest(support.TestCase):
+    def search(self, *tasks, **replies):
+        for name, reply in replies.items():
+            self.write(f"{name}.reply", f"```\n{(LINE + reply).replace('NAME', name)}```\n")
+        self.write("model.sh", 'cat "$(grep -o -m 1 "[a-z]*_one" | head -n 1).reply"\n')
+        model = ("--model", "exec:sh model.sh", "--chains", 1, "--samples", 1, "--budget", 1)
+        self.kbench("suite", *tasks, "--device", "cpu", "--tune-start", 0, *model)
+
+    def test_only_the_changes_that_help_are_kept(self):
+        replies = {
+            "good_one": FASTER,
+            "slow_one": SLOWER,
+            "wrong_one": WRONG,
+            "broken_one": FASTER.replace("int first", "__syncthreads();\n    int first"),
+        }
+        before = write_program(self, *replies)
+        self.search(*(f"{name}.ini" for name in replies), "--session", "all", **replies)
+        words = ("apply", "all", "--device", "cpu", "--build", "sh build.sh", "--timed-runs", 4)
+        result = self.kbench_json(*words, "./app", env={"CALLS": "1"}, status=None)
+        reasons = [entry["why_not"] for entry in result["applied"]]
+        self.assertIn("with it: wall time", reasons[1])
+        self.assertIn("where the original gives", reasons[2])
+        self.assertIn("the build command failed", reasons[3])
+        self.assertEqual(result["runs"], count_lines("runs"))
+        # On a busy machine, the other kernels' time may hide even the good change.
+        if reasons[0]:
+            self.assertIn("not measurably faster", reasons[0])
+        else:
+            self.assertEqual(PROGRAM.read_text().count("// Start of the faster"), 1)
+            self.assertIn("good_one: Took the change", self.kbench("apply", "all", "--undo").stdout)
+        self.assertEqual(PROGRAM.read_text(), before)
+
+
+if __name__ == "__main__":
+    unittest.main()
