@@ -14,7 +14,7 @@ import shutil
 import subprocess
 import tempfile
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -151,10 +151,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as temporary, ThreadPoolExecutor(options.jobs) as pool:
         top = (options.keep or Path(temporary)).resolve()
         folders = [top / f"{number}-{kernel.name}" for number, kernel in enumerate(kernels, 1)]
-        results = pool.map(try_kernel, kernels, folders, [options] * len(kernels))
-        for kernel, (outcome, reason) in zip(kernels, results, strict=True):
+        tries = {
+            pool.submit(try_kernel, kernel, folder, options): kernel
+            for kernel, folder in zip(kernels, folders, strict=True)
+        }
+        for done in as_completed(tries):
+            outcome, reason = done.result()
             counts[outcome] += 1
-            print(f"{outcome:8} {kernel}: {reason}", flush=True)
+            print(f"{outcome:8} {tries[done]}: {reason}", flush=True)
     print(f"Of {len(kernels)} kernels:", ", ".join(f"{counts[name]} {name}" for name in OUTCOMES))
 
 

@@ -145,55 +145,90 @@ static int refuse(const kb_draft *draft, kb_error *err)
     return KB_EINPUT;
 }
 
-static int draft_from_cpp(kb_draft *out, const char *source, const paths *where,
-                          const kb_settings *settings, kb_error *err)
+typedef struct {
+    const char *source;
+    const paths *where;
+    const kb_settings *settings;
+    kb_draft draft;
+    kb_task_trial trial;
+} job;
+
+/* Leaves no file behind if the task fails its check. */
+static int draft_and_check(job *self, const kb_draft_request *request, kb_error *err)
+{
+    kb_draft_free(&self->draft);
+    kb_task_trial_free(&self->trial);
+    self->trial = (kb_task_trial){0};
+    int status = kb_draft_make(&self->draft, request, err);
+    if (status == KB_OK)
+        status = save(&self->draft, self->where, err);
+    if (status != KB_OK || !request->watcher)
+        return status;
+    status = kb_try_task(&self->trial, self->where->task, self->settings, err);
+    if (status != KB_OK)
+        discard(&self->draft, self->where);
+    return status;
+}
+
+/* If both attempts fail, the first one's error is the plainer. */
+static int draft_twice(job *self, kb_draft_request request, kb_error *err)
+{
+    int status = draft_and_check(self, &request, err);
+    if (status != KB_EINPUT || !self->draft.was_watched)
+        return status;
+    kb_error second = {0};
+    request.lists_sizes = true;
+    status = draft_and_check(self, &request, &second);
+    if (status != KB_EINPUT)
+        *err = second;
+    return status;
+}
+
+static int write_cpp_task(job *self, kb_error *err)
 {
     /* The name is kept even if it is a link, since the task lies beside it. */
+    const paths *where = self->where;
     char *folder = kb_path_folder(where->source);
     char *real_folder = realpath(folder, NULL);
     char *path = real_folder ? kb_path_join(real_folder, kb_path_name(where->source)) : NULL;
-    kb_watcher watcher = kb_watcher_open(settings);
+    kb_watcher watcher = kb_watcher_open(self->settings);
     kb_draft_request request = {
-        .source = source,
+        .source = self->source,
         .file = kb_path_name(where->source),
         .copy = kb_path_name(where->copy),
-        .entry = kb_setting_string(settings, &option_entry),
+        .entry = kb_setting_string(self->settings, &option_entry),
         .path = path,
         .origin = kb_path_name(where->origin),
-        .watcher = kb_setting_flag(settings, &option_unchecked) ? NULL : &watcher,
+        .watcher = kb_setting_flag(self->settings, &option_unchecked) ? NULL : &watcher,
     };
-    int status = kb_draft_make(out, &request, err);
+    int status = draft_twice(self, request, err);
     kb_watcher_close(&watcher);
     free(path);
     free(real_folder);
     free(folder);
-    return status == KB_EINPUT && out->task ? refuse(out, err) : status;
+    return status == KB_EINPUT && self->draft.task ? refuse(&self->draft, err) : status;
+}
+
+static int write_python_task(job *self, kb_error *err)
+{
+    self->draft.function = kb_strdup("Model");
+    int status = kb_eval_draft_task(&self->draft.task, kb_path_name(self->where->source),
+                                    self->source, self->settings, err);
+    return status == KB_OK ? save(&self->draft, self->where, err) : status;
 }
 
 static int write_task(const char *source, const paths *where, const kb_invocation *invocation,
                       kb_error *err)
 {
-    const kb_settings *settings = &invocation->settings;
-    bool is_python = kb_source_is_python(source);
-    kb_draft draft = {.function = is_python ? kb_strdup("Model") : NULL};
-    kb_task_trial trial = {0};
-    int status = is_python ? kb_eval_draft_task(&draft.task, kb_path_name(where->source), source,
-                                                settings, err)
-                           : draft_from_cpp(&draft, source, where, settings, err);
-    if (status == KB_OK)
-        status = save(&draft, where, err);
-    if (status == KB_OK && !is_python && !kb_setting_flag(settings, &option_unchecked)) {
-        status = kb_try_task(&trial, where->task, settings, err);
-        if (status != KB_OK)
-            discard(&draft, where);
-        status = status == KB_EINPUT ? refuse(&draft, err) : status;
-    }
-    if (status == KB_OK && kb_setting_flag(settings, &kb_option_json))
-        print_json(&draft, where, &trial);
+    job self = {.source = source, .where = where, .settings = &invocation->settings};
+    int status =
+        kb_source_is_python(source) ? write_python_task(&self, err) : write_cpp_task(&self, err);
+    if (status == KB_OK && kb_setting_flag(self.settings, &kb_option_json))
+        print_json(&self.draft, where, &self.trial);
     else if (status == KB_OK)
-        print_text(&draft, where, &trial, invocation);
-    kb_task_trial_free(&trial);
-    kb_draft_free(&draft);
+        print_text(&self.draft, where, &self.trial, invocation);
+    kb_task_trial_free(&self.trial);
+    kb_draft_free(&self.draft);
     return status;
 }
 

@@ -1,5 +1,6 @@
 #include "eval/host/watcher.h"
 
+#include "base/hash.h"
 #include "eval/host/options.h"
 #include "eval/host/pool/compile.h"
 #include "eval/host/pool/machine_failure.h"
@@ -8,11 +9,19 @@
 #define RUN_SECONDS 30.0
 
 typedef struct {
+    int status;
+    char *message;
+    kb_memory_use usage;
+} outcome;
+
+typedef struct {
     const kb_settings *settings;
     kb_worker_config config;
     kb_worker runner;
     kb_device_facts *facts; /* NULL until a runner has started. */
     kb_binary binary;       /* Empty until the first task is compiled. */
+    KB_ARRAY(outcome) outcomes;
+    kb_map outcome_by_task; /* Holds 1 + the index. */
 } watcher;
 
 static int start_runner(watcher *self, kb_error *err)
@@ -93,11 +102,9 @@ static int run(kb_memory_use *out, watcher *self, const kb_task *task, int64_t b
     return status;
 }
 
-static int watch(kb_memory_use *out, const kb_task *task, int64_t budget, void *payload,
-                 kb_error *err)
+static int watch_anew(kb_memory_use *out, watcher *self, const kb_task *task, int64_t budget,
+                      kb_error *err)
 {
-    watcher *self = payload;
-    *out = (kb_memory_use){0};
     int status = start_runner(self, err);
     if (status == KB_OK && self->binary.image.size == 0)
         status = compile(self, task, err);
@@ -106,6 +113,25 @@ static int watch(kb_memory_use *out, const kb_task *task, int64_t budget, void *
     /* Nothing is repeated here, and a note left behind would mislead this thread's next job. */
     kb_machine_failure_take();
     return status;
+}
+
+/* A watched run gives the same result each time, so none is made twice. */
+static int watch(kb_memory_use *out, const kb_task *task, int64_t budget, void *payload,
+                 kb_error *err)
+{
+    watcher *self = payload;
+    uint64_t key = kb_hash(&budget, sizeof budget, kb_hash_text(task->name, 0));
+    key = kb_hash_text(kb_files_find(&task->files, KB_TASK_FILE)->data, key);
+    if (kb_map_get(&self->outcome_by_task, key) == 0) {
+        outcome made = {0};
+        made.status = watch_anew(&made.usage, self, task, budget, err);
+        made.message = made.status == KB_OK ? NULL : kb_strdup(err->message);
+        KB_PUSH(self->outcomes, made);
+        kb_map_set(&self->outcome_by_task, key, (int64_t)self->outcomes.count);
+    }
+    const outcome *known = &self->outcomes.items[kb_map_get(&self->outcome_by_task, key) - 1];
+    *out = known->usage;
+    return known->status == KB_OK ? KB_OK : kb_fail(err, known->status, "%s", known->message);
 }
 
 kb_watcher kb_watcher_open(const kb_settings *settings)
@@ -122,6 +148,10 @@ void kb_watcher_close(kb_watcher *port)
     kb_worker_stop(&self->runner);
     kb_worker_config_release(&self->config);
     kb_binary_free(&self->binary);
+    KB_EACH (each, self->outcomes)
+        free(each->message);
+    free(self->outcomes.items);
+    kb_map_free(&self->outcome_by_task);
     free(self->facts);
     free(self);
     *port = (kb_watcher){0};

@@ -163,6 +163,9 @@ int kb_task_unpack(kb_task **out, const kb_frame *frame, kb_error *err)
 
 static const kb_field usage_fields[] = {
     KB_FIELD(kb_memory_use, accesses, LONG),
+    KB_FIELD(kb_memory_use, steps, LONG),
+    KB_FIELD(kb_memory_use, places, LONG),
+    KB_FIELD(kb_memory_use, writers, LONG),
     KB_FIELD(kb_memory_use, blocks, LONG),
     KB_FIELD(kb_memory_use, blocks_run, LONG),
     {0},

@@ -141,7 +141,8 @@ size_t kb_type_layout_count(const kb_type_layout *layout, kb_dtype type)
     return is_dense(layout) && holds(member, type) ? member->count : 0;
 }
 
-/* The two may have joined different neighbours, so they are compared element by element. */
+/* The two may have joined different neighbours, so they are compared element by element. A u64
+ * may stand in for a pointer that the kernel never follows. */
 bool kb_type_layout_matches(const kb_type_layout *compiled, const kb_type_layout *given)
 {
     size_t next = 0;
@@ -152,7 +153,8 @@ bool kb_type_layout_matches(const kb_type_layout *compiled, const kb_type_layout
             if (next == compiled->members.count)
                 return false;
             const kb_member *other = &compiled->members.items[next];
-            if (!holds(other, (kb_dtype)member->code) ||
+            bool stands_in = other->code == KB_TYPE_POINTER && member->code == KB_U64;
+            if (!(stands_in || holds(other, (kb_dtype)member->code)) ||
                 other->offset + used * bytes != member->offset + i * bytes)
                 return false;
             used = (used + 1) % other->count;

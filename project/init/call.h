@@ -9,12 +9,17 @@ typedef struct {
     char *name;    /* If a parameter is exactly this dimension, the two have the same name. */
     int64_t value; /* The one that the project uses; 0 if its text does not say. */
     bool is_limit; /* The kernel has that value built in, so no size may go beyond it. */
+    char *rule;    /* The expression that the host code requires it to equal, or NULL. */
+    int64_t step;  /* The host code requires a multiple of this; 0 if it does not. */
 } kb_dimension;
 
-/* What the launch passes for one parameter. All is NULL or false where its text does not say. */
+/* What the launch passes for one parameter, or for one field of a struct that goes by value. All
+ * but the name is NULL or false where its text does not say. */
 typedef struct {
-    char *value;  /* A scalar's, as "w * h" or "0.5". It is NULL for a dimension itself. */
-    char *bytes;  /* A buffer's, as the project allocates them. */
+    char *name;  /* That of the task's argument. */
+    char *value; /* A scalar's, as "w * h" or "0.5". It is NULL for a dimension itself. */
+    char *bytes; /* A buffer's, as the project allocates them. */
+    bool is_pointer;
     bool is_null; /* The project passes a null pointer. */
 } kb_passed;
 
@@ -26,7 +31,7 @@ typedef struct {
 typedef struct {
     char *geometry; /* What stands between <<< and >>>. It is NULL if no launch was found. */
     KB_ARRAY(kb_dimension) dimensions;
-    KB_ARRAY(kb_passed) args;                          /* One for each parameter, or none. */
+    KB_ARRAY(kb_passed) args;
     KB_ARRAY(kb_template_argument) template_arguments; /* One for each template parameter. */
     const kb_span *launch; /* The kernel's name at the launch, in the outline. */
     bool is_guess;         /* Some of the geometry or of the template arguments is. */
@@ -39,6 +44,8 @@ typedef struct {
 /* Reads the first launch of the kernel that can be followed. */
 kb_kernel_call kb_call_find(const kb_outline *outline, const kb_declaration *kernel);
 void kb_found_call_free(kb_kernel_call *call);
+
+const kb_passed *kb_call_passed(const kb_kernel_call *call, const char *name); /* Never NULL. */
 
 bool kb_name_is_of_a_block(kb_span name); /* As BLOCK_SIZE or threads is. */
 

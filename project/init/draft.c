@@ -13,6 +13,7 @@ typedef struct {
     const char *path;      /* The request's, or else the name of its file. */
     const char *task_path; /* The request's, or else the path above. */
     bool has_launch_line;
+    kb_words sources; /* The paths of other files that define what the function calls. */
     kb_project_text program;
     const kb_declaration *function; /* In the program. */
     kb_kernel_call call;
@@ -116,6 +117,11 @@ static void add_build(kb_buffer *out, const drafter *self, bool is_copy)
             add_key(out, "flags", flag, NULL);
         free(flag);
     }
+    for (size_t i = 0; !is_copy && i < self->sources.count; i++) {
+        char *relative = kb_origin_path(self->task_path, self->sources.items[i]);
+        add_key(out, "sources", relative, NULL);
+        free(relative);
+    }
     KB_EACH (flag, program->build.flags)
         add_key(out, "flags", *flag, "as in compile_commands.json");
 }
@@ -176,10 +182,12 @@ static int write_task(kb_draft *out, const drafter *self, kb_guess *guess, const
         .reference_name = out->copy ? request->copy : request->file,
         .reference = out->copy ? out->copy : code,
         .watcher = request->watcher,
+        .lists_sizes = request->lists_sizes,
     };
     lesson.reference = self->has_launch_line ? request->source : lesson.reference;
     int status = request->watcher ? kb_guess_learn(guess, &lesson, err) : KB_OK;
     out->is_learnt = request->watcher && status == KB_OK && !guess->not_learnt;
+    out->was_watched = request->watcher && !guess->not_learnt;
     if (out->copy && request->path) {
         out->origin =
             kb_origin_make(&self->program, self->function, self->call.launch, self->task_path);
@@ -206,14 +214,34 @@ static void replace_template_arguments(drafter *self, const kb_words *values)
     }
 }
 
-static int draft_function(kb_draft *out, drafter *self, kb_error *err)
+/* Gives the function's excerpt. The program is read again with each further file that it needs. */
+static int read_program(char **out, drafter *self, kb_error *err)
+{
+    do {
+        free(*out);
+        *out = NULL;
+        self->function = NULL;
+        kb_found_call_free(&self->call);
+        self->call = (kb_kernel_call){0};
+        kb_project_text_free(&self->program);
+        int status = kb_project_text_read(&self->program, self->path, self->request->source,
+                                          self->request->entry, &self->sources, err);
+        if (status == KB_OK)
+            status = choose(self, err);
+        if (status != KB_OK)
+            return status;
+        if (self->function->is_kernel && !self->has_launch_line)
+            self->call = kb_call_find(&self->program.parts.outline, self->function);
+        if (self->request->template_arguments)
+            replace_template_arguments(self, self->request->template_arguments);
+        *out = make_excerpt(self);
+    } while (kb_project_text_find_source(&self->sources, &self->program));
+    return KB_OK;
+}
+
+static int draft_function(kb_draft *out, drafter *self, const char *code, kb_error *err)
 {
     out->function = kb_span_dup(*self->function->name);
-    if (self->function->is_kernel && !self->has_launch_line)
-        self->call = kb_call_find(&self->program.parts.outline, self->function);
-    if (self->request->template_arguments)
-        replace_template_arguments(self, self->request->template_arguments);
-    char *code = make_excerpt(self);
     kb_outline outline = kb_outline_read(kb_span_of(code), "");
     const kb_declaration *function = find_again(&outline, self->function);
     kb_guess guess = {0};
@@ -224,7 +252,6 @@ static int draft_function(kb_draft *out, drafter *self, kb_error *err)
         status = write_task(out, self, &guess, code, err);
     kb_guess_free(&guess);
     kb_outline_free(&outline);
-    free(code);
     return status;
 }
 
@@ -250,18 +277,18 @@ int kb_draft_make(kb_draft *out, const kb_draft_request *request, kb_error *err)
         .has_launch_line = has_launch_line(request->source),
     };
     self.task_path = request->task_path ? request->task_path : self.path;
-    int status =
-        kb_project_text_read(&self.program, self.path, request->source, request->entry, err);
+    char *code = NULL;
+    int status = read_program(&code, &self, err);
     if (status == KB_OK)
-        status = choose(&self, err);
-    if (status == KB_OK)
-        status = draft_function(out, &self, err);
+        status = draft_function(out, &self, code, err);
+    free(code);
     if (status != KB_OK)
         add_place(&self, status, err);
     if (self.program.missing.count > 0)
         out->missing_header = kb_strdup(self.program.missing.items[0]);
     kb_found_call_free(&self.call);
     kb_project_text_free(&self.program);
+    kb_words_free(&self.sources);
     return status;
 }
 

@@ -18,6 +18,10 @@ typedef struct {
     /* These two are for `capture`, and may be NULL. */
     const char *task_path; /* The task's absolute path, if it does not lie beside the source. */
     const kb_words *template_arguments; /* They replace those of the launch in the text. */
+
+    /* The task gets only sizes that a search has found, and at which every block was watched. They
+     * are smaller and odder than the usual ones, so this is for when those have failed. */
+    bool lists_sizes;
 } kb_draft_request;
 
 typedef struct {
@@ -27,6 +31,7 @@ typedef struct {
     char *origin;
     bool is_learnt;       /* The kinds and shapes come from runs, and are no guesses. */
     char *missing_header; /* One that the source includes and that was not found; or NULL. */
+    bool was_watched;     /* The function could be compiled for the watcher. */
 } kb_draft;
 
 /* Release *out even after a failure. */

@@ -3,6 +3,8 @@
 
 #include <ctype.h>
 
+#include "project/init/keywords.h"
+
 #define STANDARD_HEADERS                                                                           \
     "algorithm array cmath complex cstddef cstdint functional limits tuple type_traits utility"
 
@@ -46,6 +48,7 @@ typedef struct {
     KB_ARRAY(group) groups; /* The first stands for the whole program. */
     size_t *group_of;       /* For each part. A condition belongs to its own #if. */
     kb_map words;           /* The tokens of the marked parts. */
+    kb_map called_by_classes;
 } cutter;
 
 static bool is_directive(const kb_source_part *part, const char *verbs)
@@ -163,14 +166,41 @@ static bool takes_unused_type(const cutter *self, const kb_declaration *function
     return false;
 }
 
+/* A class is kept whole, so the host functions that its other members call have to stay too. */
+static bool is_called_by_a_class(const cutter *self, const kb_declaration *function)
+{
+    const kb_source_parts *parts = &self->program->parts;
+    if (function->kind != KB_DECLARES_FUNCTION || function->is_kernel ||
+        !kb_map_get(&self->called_by_classes, kb_token_key(*function->name)))
+        return false;
+    for (const kb_declarer *each = NULL; (each = kb_parts_find(parts, *function->name, each));) {
+        const kb_declaration *other = each->part->declaration;
+        if (other && is_function(other) && is_device_function(other))
+            return false;
+    }
+    return true;
+}
+
+static void note_calls_of_class(cutter *self, const kb_source_part *part)
+{
+    const kb_declaration *found = part->declaration;
+    if (!found || is_function(found) || !kb_slice_find(found->tokens, "struct class"))
+        return;
+    for (const kb_span *word = found->tokens.first; word < found->tokens.end; word++) {
+        if (kb_span_is(word[1], "(") && kb_word_is_among(word[-1], "( , = return"))
+            kb_map_set(&self->called_by_classes, kb_token_key(*word), 1);
+    }
+}
+
 static void exclude(cutter *self)
 {
     kb_source_parts *parts = &self->program->parts;
     KB_EACH (part, *parts) {
         const kb_declaration *found = part->declaration;
         part->is_excluded =
-            found && (is_out_of_reach(found, self->function) ||
-                      (is_overload(parts, found) && takes_unused_type(self, found)));
+            found &&
+            ((is_out_of_reach(found, self->function) && !is_called_by_a_class(self, found)) ||
+             (is_overload(parts, found) && takes_unused_type(self, found)));
     }
 }
 
@@ -183,6 +213,7 @@ static size_t take_stock(cutter *self)
             continue;
         KB_EACH (token, part->tokens)
             kb_map_set(&self->words, kb_token_key(*token), 1);
+        note_calls_of_class(self, part);
         for (size_t i = self->group_of[part - parts->items]; i > 0; i = self->groups.items[i].outer)
             self->groups.items[i].is_used = true;
     }
@@ -370,22 +401,6 @@ static char *text_of_marked(const cutter *self)
     return kb_buffer_take(&out);
 }
 
-/* Compilers ignore this keyword, and NVRTC refuses it. */
-static char *without_register(const char *code)
-{
-    kb_source_editor editor = {.uncopied = code};
-    kb_tokens tokens = kb_tokens_of(code);
-    kb_span previous = kb_span_of("");
-    for (kb_span token; kb_tokens_next(&token, &tokens); previous = token) {
-        if (!kb_span_is(token, "register") ||
-            kb_word_is_among(previous, "define undef ifdef ifndef"))
-            continue;
-        const char *end = kb_span_end(token);
-        kb_source_replace(&editor, kb_span_between(token.data, end + strspn(end, " \t")), "");
-    }
-    return kb_source_finish(&editor);
-}
-
 static bool shows_sign(const char *code, const char *signs)
 {
     kb_tokens tokens = kb_tokens_of(code);
@@ -430,7 +445,7 @@ char *kb_excerpt_make(kb_project_text *program, const kb_declaration *function, 
     find_groups(&self);
     mark_reached(&self, also);
     char *marked = text_of_marked(&self);
-    char *code = without_register(marked);
+    char *code = kb_keywords_adapt(marked);
     free(marked);
     kb_buffer out = {0};
     add_includes(&out, &self, code, also);
@@ -439,5 +454,6 @@ char *kb_excerpt_make(kb_project_text *program, const kb_declaration *function, 
     free(self.groups.items);
     free(self.group_of);
     kb_map_free(&self.words);
+    kb_map_free(&self.called_by_classes);
     return kb_buffer_take(&out);
 }

@@ -206,10 +206,9 @@ static const kb_span *find_member(kb_slice body, const char *variable, const cha
     return NULL;
 }
 
-bool kb_uses_axis(const kb_declaration *kernel, const char *axis)
+bool kb_uses_member(const kb_declaration *kernel, const char *variable, const char *axis)
 {
-    return find_member(kernel->body, "blockIdx", axis) ||
-           find_member(kernel->body, "threadIdx", axis);
+    return find_member(kernel->body, variable, axis);
 }
 
 char *kb_axis_bound(bool *counts_threads, const kb_declaration *kernel, const char *axis,
@@ -279,7 +278,7 @@ static kb_access guess_access(const kb_guessed_arg *arg, const pointer_usage *us
 static char *every_size(const kb_words *sizes)
 {
     kb_buffer shape = {0};
-    for (size_t i = 0; i < KB_MIN(sizes->count, (size_t)KB_MAX_RANK); i++)
+    for (size_t i = 0; i < KB_MIN(sizes->count, (size_t)KB_MAX_RANK - 1); i++)
         kb_buffer_printf(&shape, "%s%s", i > 0 ? "," : "", sizes->items[i]);
     return kb_buffer_take(&shape);
 }
@@ -298,6 +297,13 @@ static kb_guessed_fill guess_fill(kb_dtype type, const kb_guess *guess)
     return kb_fill_between(KB_FILL_INT, "0", kb_label_format("min(%s - 1, 1000)", last).text);
 }
 
+char *kb_guess_allocated_shape(const kb_guess *guess, const kb_guessed_arg *arg)
+{
+    const char *bytes = kb_call_passed(guess->call, arg->name)->bytes;
+    size_t item = (size_t)arg->lanes * kb_dtype_size(arg->type);
+    return bytes ? kb_format("(%s)/%zu", bytes, item) : NULL;
+}
+
 static void guess_buffer(kb_guessed_arg *arg, kb_guess *guess)
 {
     arg->fill = guess_fill(arg->type, guess);
@@ -309,8 +315,12 @@ static void guess_buffer(kb_guessed_arg *arg, kb_guess *guess)
     arg->access = guess_access(arg, &usage);
     arg->remark = arg->is_const ? "GUESS: the shape and the fill" : "GUESS: the kind and the shape";
     bool is_used = usage.is_read || usage.is_written || usage.is_added_to;
+    const char *bytes = kb_call_passed(guess->call, arg->name)->bytes;
+    bool follows_sizes = bytes && (guess->has_no_length || bytes[strspn(bytes, "0123456789")]);
     if (usage.shape)
         arg->shape = usage.shape;
+    else if (follows_sizes)
+        arg->shape = kb_guess_allocated_shape(guess, arg);
     else if (is_used && !usage.is_indexed && !usage.escapes)
         arg->shape = kb_strdup("1");
     else

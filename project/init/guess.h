@@ -11,7 +11,7 @@
  * frees it. */
 char *kb_axis_bound(bool *counts_threads, const kb_declaration *kernel, const char *axis,
                     const kb_words *sizes);
-bool kb_uses_axis(const kb_declaration *kernel, const char *axis);
+bool kb_uses_member(const kb_declaration *kernel, const char *variable, const char *axis);
 
 typedef struct {
     kb_fill_kind kind;
@@ -25,6 +25,7 @@ typedef struct {
     kb_dtype type;
     kb_access access;
     char *value;        /* A scalar's, unless it is a size. */
+    int64_t choices;    /* The number of values of a bool or an enum whose own is made up, or 0. */
     const char *remark; /* For the end of its line; may be NULL. */
 
     /* The rest is for a buffer. */
@@ -65,6 +66,7 @@ typedef struct {
     const char *reference_name;
     const char *reference;
     const kb_watcher *watcher;
+    bool lists_sizes; /* As in kb_draft_request. */
 } kb_learn_request;
 
 /* Replaces the guesses by what runs on the cpu device show. If the function cannot run there, they
@@ -81,12 +83,12 @@ void kb_end_line(kb_buffer *out, const char *comment);
 /* Fills in the arguments' names and types, the launch's arguments and the dimensions. */
 int kb_guess_read_parameters(kb_guess *guess, kb_error *err);
 
+/* The length that the project allocates for a buffer, or NULL. The caller frees it. */
+char *kb_guess_allocated_shape(const kb_guess *guess, const kb_guessed_arg *arg);
+
 kb_guessed_fill kb_fill_between(kb_fill_kind kind, const char *low, const char *high);
 const kb_dimension *kb_guess_find_dimension(const kb_guess *guess, const char *name); /* Or NULL. */
 
 bool kb_name_mentions(kb_span name, const char *part); /* In any letter case. */
-
-/* What a typedef, a using or a constant outside all functions stands for. Empty if unknown. */
-kb_slice kb_definition_of(const kb_outline *outline, kb_span name);
 
 #endif

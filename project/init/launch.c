@@ -4,10 +4,12 @@
 #include <inttypes.h>
 
 #include "project/init/sites.h"
+#include "project/init/types.h"
 
 typedef struct {
     const kb_guess *guess;
-    bool is_flat;      /* Whether it uses only the x axis. */
+    bool is_flat; /* Whether it uses only the x axis. */
+    bool has_flat_block;
     const char *block; /* The name of the tunable for a block's side. */
     int64_t fixed;     /* The side that the source itself names; 0 if none. */
 } launcher;
@@ -65,7 +67,7 @@ static void add_tune_line(kb_buffer *out, const launcher *self)
     if (self->fixed)
         kb_buffer_printf(out, "%" PRId64 "\n", self->fixed);
     else
-        kb_buffer_puts(out, self->is_flat ? "256, 64, 128, 512, 1024\n" : "16, 8, 32\n");
+        kb_buffer_puts(out, self->has_flat_block ? "256, 64, 128, 512, 1024\n" : "16, 8, 32\n");
 }
 
 static void add_template_arguments(kb_buffer *out, const launcher *self)
@@ -73,7 +75,7 @@ static void add_template_arguments(kb_buffer *out, const launcher *self)
     const kb_kernel_call *call = self->guess->call;
     kb_slice rest = self->guess->function->template_parameters;
     size_t count = 0;
-    for (kb_parameter parameter; kb_parameter_next(&parameter, &rest);) {
+    for (kb_parameter parameter; kb_parameter_next(&parameter, &rest) && !parameter.is_pack;) {
         char *given = kb_slice_text(parameter.default_value);
         bool is_type = kb_slice_find(parameter.declarator, "typename class");
         const char *value = given;
@@ -94,6 +96,7 @@ static void add_axis(kb_buffer *out, const launcher *self, const char *axis)
     const kb_words *sizes = &self->guess->sizes;
     bool counts_threads;
     char *bound = kb_axis_bound(&counts_threads, self->guess->function, axis, sizes);
+    counts_threads &= *axis == 'x' || !self->has_flat_block;
     kb_buffer_puts(out, counts_threads ? "cdiv(" : "");
     if (bound) {
         kb_buffer_puts(out, bound);
@@ -118,11 +121,15 @@ static void add_guessed_geometry(kb_buffer *out, const launcher *self)
     } else {
         kb_buffer_puts(out, ", ");
         add_axis(out, self, "y");
-        kb_buffer_printf(out, "), dim3(%s, %s)", self->block, self->block);
+        if (self->has_flat_block)
+            kb_buffer_printf(out, "), %s", self->block);
+        else
+            kb_buffer_printf(out, "), dim3(%s, %s)", self->block, self->block);
     }
     kb_slice body = self->guess->function->body;
     if (kb_slice_find(body, "extern") && kb_slice_find(body, "__shared__"))
-        kb_buffer_printf(out, ", 8 * %s * %s", self->block, self->is_flat ? "2" : self->block);
+        kb_buffer_printf(out, ", 8 * %s * %s", self->block,
+                         self->has_flat_block ? "2" : self->block);
     kb_buffer_puts(out, ">>>");
 }
 
@@ -142,11 +149,13 @@ char *kb_launch_lines(const kb_guess *guess, const char *code)
     const kb_kernel_call *call = guess->call;
     launcher self = {
         .guess = guess,
-        .is_flat = !kb_uses_axis(guess->function, "y"),
+        .is_flat = !kb_uses_member(guess->function, "threadIdx", "y") &&
+                   !kb_uses_member(guess->function, "blockIdx", "y"),
+        .has_flat_block = !kb_uses_member(guess->function, "threadIdx", "y"),
         .block = strstr(code, "BLOCK") ? "LAUNCH_SIDE" : "BLOCK",
     };
-    self.fixed = find_fixed_side(guess, self.is_flat ? 1024 : 32);
-    if (self.fixed == 0 && self.is_flat)
+    self.fixed = find_fixed_side(guess, self.has_flat_block ? 1024 : 32);
+    if (self.fixed == 0 && self.has_flat_block)
         self.fixed = find_launch_bound(guess->function);
     kb_buffer out = {0};
     if (call->geometry && call->is_guess)

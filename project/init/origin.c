@@ -43,8 +43,8 @@ static void add_launches(cJSON *list, const kb_project_text *program, const kb_d
 {
     const kb_outline *outline = &program->parts.outline;
     for (kb_site site = {0}; kb_site_next(&site, outline, kernel);) {
-        kb_span start = kb_outline_place(outline, site.name)->written;
-        kb_span end = kb_outline_place(outline, site.arguments.end)->written;
+        kb_span start = kb_outline_place(outline, site.whole.first)->written;
+        kb_span end = kb_outline_place(outline, site.whole.end)->written;
         int index = cJSON_GetArraySize(list);
         add_place(list, program, kb_span_between(start.data, kb_span_end(end)), beside);
         if (site.name == first && index > 0 && index < cJSON_GetArraySize(list))

@@ -2,7 +2,14 @@
  * variables that the host would have to fill. */
 #include <inttypes.h>
 
+#include "project/init/guess.h"
+#include "project/init/sites.h"
 #include "project/init/types.h"
+
+static kb_type_scope scope_of(const kb_guess *guess)
+{
+    return (kb_type_scope){guess->outline, guess->function, guess->call};
+}
 
 static bool is_taken(const kb_words *names, const char *name)
 {
@@ -35,15 +42,17 @@ static char *make_up_real(const kb_guess *guess, kb_span name)
     return kb_format("%g", (is_low ? -value : value) / 100.0);
 }
 
-/* Takes the value, which may be NULL. Without one, an integer that could count is a dimension. */
-static void add_scalar(kb_guess *guess, const char *name, const kb_leaf *leaf, char *value)
+/* Without a value from the launch or a default, an integer that could count is a dimension. */
+static void add_scalar(kb_guess *guess, const char *name, const kb_leaf *leaf, const char *usual)
 {
+    const char *passed = kb_call_passed(guess->call, name)->value;
+    const char *value = is_taken(&guess->sizes, name) ? NULL : passed ? passed : usual;
     kb_guessed_arg arg = {
         .name = kb_strdup(name),
         .type = leaf->type,
         .access = KB_ACCESS_SCALAR,
+        .value = kb_strdup(value),
     };
-    arg.value = value;
     bool is_real = kb_dtype_is_real(arg.type);
     bool counts = !is_real && !leaf->is_enum && kb_dtype_size(arg.type) >= 4;
     if (!value && (counts || is_taken(&guess->sizes, name))) {
@@ -53,6 +62,7 @@ static void add_scalar(kb_guess *guess, const char *name, const kb_leaf *leaf, c
         arg.value = is_real ? make_up_real(guess, kb_span_of(name))
                             : kb_format("%zu", leaf->is_enum ? 0 : other);
         arg.remark = "GUESS: the value";
+        arg.choices = arg.type == KB_BOOL ? 2 : leaf->enumerators;
     }
     KB_PUSH(guess->args, arg);
 }
@@ -71,6 +81,17 @@ static kb_guessed_arg *add_buffer(kb_guess *guess, const char *name, const kb_le
     return &guess->args.items[guess->args.count - 1];
 }
 
+/* Whether any code that the function reaches has ".field" or "->field". */
+static bool is_accessed(const kb_guess *guess, kb_span field)
+{
+    kb_slice code = guess->outline->code.source;
+    for (const kb_span *word = code.first; word < code.end; word++) {
+        if (kb_same_token(*word, field) && kb_is_member(word))
+            return true;
+    }
+    return false;
+}
+
 /* Adds a buffer of these items, or one for each field if they have several types. */
 static bool add_array(kb_guess *guess, const char *name, const kb_leaves *item, kb_leaf whole)
 {
@@ -82,38 +103,39 @@ static bool add_array(kb_guess *guess, const char *name, const kb_leaves *item, 
         return true;
     }
     KB_EACH (field, *item) {
-        if (field->is_pointer)
+        if (field->is_pointer && (!*field->path.text || is_accessed(guess, field->declared)))
             return false;
-        whole.type = field->type;
-        whole.count = field->count;
+        whole.type = field->is_pointer ? KB_U64 : field->type;
+        whole.count = kb_leaf_count_values(field);
         kb_label full_name = kb_label_format("%s.%s", name, field->path.text + 1);
         kb_guessed_arg *arg = add_buffer(guess, full_name.text, &whole);
         arg->is_field = true;
-        arg->alignment = field->alignment;
+        arg->alignment = field->is_pointer ? 0 : field->alignment;
     }
     return item->count > 0;
 }
 
 /* A struct or a vector that is passed by value becomes one argument for each of its numbers. */
-static void add_fields(kb_guess *guess, const char *name, const kb_leaves *leaves)
+static bool add_fields(kb_guess *guess, const char *name, const kb_leaves *leaves)
 {
     const char *separator = "";
     kb_buffer_putc(&guess->launch_arguments, '{');
     KB_EACH (leaf, *leaves) {
-        int64_t count = leaf->is_pointer ? 1 : leaf->count;
-        for (int64_t i = 0; i < count && guess->args.count <= KB_MAX_ARGS; i++) {
-            kb_label field = kb_label_format("%s%s", name, leaf->path.text);
-            if (count > 1)
-                field = kb_label_format("%s_%" PRId64, field.text, i);
-            if (leaf->is_pointer)
-                add_buffer(guess, field.text, leaf);
-            else
+        if (leaf->is_opaque && (!guess->function->is_kernel || is_accessed(guess, leaf->declared)))
+            return false;
+        for (int64_t i = 0; i < kb_leaf_count_values(leaf) && guess->args.count <= KB_MAX_ARGS;
+             i++) {
+            kb_label field = leaf->is_opaque ? kb_label_format("0") : kb_leaf_name(name, leaf, i);
+            if (!leaf->is_pointer)
                 add_scalar(guess, field.text, leaf, NULL);
+            else if (!leaf->is_opaque)
+                add_buffer(guess, field.text, leaf);
             kb_buffer_printf(&guess->launch_arguments, "%s%s", separator, field.text);
             separator = ", ";
         }
     }
     kb_buffer_putc(&guess->launch_arguments, '}');
+    return true;
 }
 
 /* The result is NULL unless the parameter has a default argument that is a plain number. */
@@ -128,47 +150,106 @@ static char *default_value(const kb_parameter *parameter)
     return NULL;
 }
 
-static bool add_leaves(kb_guess *guess, const char *name, const kb_parameter *parameter,
-                       kb_leaves *leaves, kb_passed passed)
+/* The type in the first "(T *)name", "(T *)(name + …)" or "static_cast<T *>(name)". */
+static kb_slice find_cast(kb_slice code, kb_span name)
 {
-    kb_leaf *only = leaves->count == 1 && !*leaves->items[0].path.text ? leaves->items : NULL;
-    int indirections = parameter->indirections + (only && only->is_pointer);
-    if (indirections == 0 && (!only || only->count > 1)) {
-        add_fields(guess, name, leaves);
-        return true;
+    for (const kb_span *word = code.first; word < code.end; word++) {
+        const kb_span *closer = word - 1;
+        while (kb_same_token(*word, name) && closer > code.first && kb_span_is(*closer, "("))
+            closer--;
+        if (!kb_same_token(*word, name) || !kb_word_is_among(*closer, ") >"))
+            continue;
+        kb_slice type = {closer, closer};
+        while (type.first > code.first && !kb_word_is_among(type.first[-1], "( < ;"))
+            type.first--;
+        if (kb_slice_find(type, "*") && !kb_slice_find(type, "char void"))
+            return type;
+    }
+    return (kb_slice){0};
+}
+
+/* A void or char pointer holds the type that the function casts it to. If that is a struct with
+ * halves in it, as a block of quantized weights is, random halves give it finite scales. */
+static void find_true_type(kb_leaf *bytes, const kb_guess *guess, const kb_parameter *parameter)
+{
+    kb_type_scope scope = scope_of(guess);
+    kb_slice code = guess->outline->code.source;
+    kb_slice cast = find_cast(guess->function->body, parameter->name);
+    cast = cast.first ? cast : find_cast(code, parameter->name);
+    kb_leaves leaves = {0};
+    kb_leaf merged;
+    if (cast.first && kb_type_flatten(&leaves, cast, &scope) &&
+        kb_leaves_merge(&merged, leaves.items, leaves.count))
+        bytes->type = merged.type;
+    else if (kb_slice_find(parameter->type, "void") && kb_slice_find(code, "half __half"))
+        bytes->type = parameter->is_const ? KB_F16 : KB_U8;
+    free(leaves.items);
+}
+
+static bool add_pointer(kb_guess *guess, const char *name, const kb_parameter *parameter,
+                        kb_leaves *leaves)
+{
+    kb_leaf *first = leaves->items;
+    if (kb_leaves_only(leaves)) {
+        kb_dtype declared = first->type;
+        bool is_char = kb_slice_find(parameter->type, "char") && guess->function->is_kernel;
+        first->is_pointer = first->is_opaque;
+        if (is_char || kb_slice_find(parameter->type, "void"))
+            find_true_type(first, guess, parameter);
+        if (is_char && first->type != declared)
+            kb_buffer_puts(&guess->launch_arguments, "(char *)");
     }
     kb_buffer_puts(&guess->launch_arguments, name);
-    if (indirections == 0) {
-        bool is_dimension = is_taken(&guess->sizes, name);
-        char *value = is_dimension ? NULL : kb_strdup(passed.value);
-        add_scalar(guess, name, only, value || is_dimension ? value : default_value(parameter));
-        return true;
-    }
-    if (only)
-        only->is_pointer = false;
     kb_leaf whole = {.declared = parameter->name, .is_const = parameter->is_const};
-    if (indirections > 1 || !add_array(guess, name, leaves, whole))
+    if (!add_array(guess, name, leaves, whole))
         return false;
     kb_guessed_arg *added = &guess->args.items[guess->args.count - 1];
-    added->is_null = passed.is_null && !added->is_field;
+    added->is_null = kb_call_passed(guess->call, name)->is_null && !added->is_field;
+    return true;
+}
+
+static bool add_leaves(kb_guess *guess, const char *name, const kb_parameter *parameter,
+                       kb_leaves *leaves)
+{
+    const kb_leaf *only = kb_leaves_only(leaves);
+    int indirections = parameter->indirections + (only && only->is_pointer);
+    if (indirections > 0)
+        return indirections == 1 && add_pointer(guess, name, parameter, leaves);
+    if (!only || only->count > 1)
+        return add_fields(guess, name, leaves);
+    char *usual = default_value(parameter);
+    add_scalar(guess, name, only, usual);
+    kb_buffer_puts(&guess->launch_arguments, name);
+    free(usual);
     return true;
 }
 
 static int add_parameter(kb_guess *guess, const kb_parameter *parameter, size_t index,
                          kb_error *err)
 {
-    const kb_kernel_call *call = guess->call;
-    kb_passed passed = index < call->args.count ? call->args.items[index] : (kb_passed){0};
-    kb_label name = parameter->name.size > 0
-                        ? kb_label_format("%.*s", KB_SPAN_ARGS(parameter->name))
-                        : kb_label_format("arg%zu", index + 1);
     kb_buffer_puts(&guess->launch_arguments, guess->launch_arguments.size > 0 ? ", " : "");
+    kb_type_scope scope = scope_of(guess);
     kb_leaves leaves = {0};
-    bool is_added = kb_type_flatten(&leaves, parameter->type, guess) &&
-                    add_leaves(guess, name.text, parameter, &leaves, passed);
+    kb_leaf merged;
+    bool is_known = kb_type_flatten(&leaves, parameter->type, &scope);
+    bool is_plain = is_known && parameter->indirections == 1 &&
+                    kb_leaves_merge(&merged, leaves.items, leaves.count);
+    bool is_left_null = parameter->indirections > 0 && !is_plain && guess->function->is_kernel &&
+                        !kb_slice_has(guess->function->body, parameter->name);
+    if (is_left_null)
+        kb_buffer_puts(&guess->launch_arguments, "0");
+    bool is_added =
+        is_left_null || (is_known && add_leaves(guess, kb_parameter_label(parameter, index).text,
+                                                parameter, &leaves));
     free(leaves.items);
     if (is_added)
         return KB_OK;
+    if (kb_slice_find(parameter->type, "cudaTextureObject_t cudaSurfaceObject_t"))
+        return kb_fail(
+            err, KB_EINPUT,
+            "the parameter %.*s is a texture or a surface, which a task cannot describe; "
+            "add an extern \"C\" function that makes it from a buffer and calls this one",
+            KB_SPAN_ARGS(parameter->name));
     char *text = kb_slice_text(parameter->declarator);
     kb_error_set(err, KB_EINPUT,
                  "the parameter '%s' is neither a number, a plain struct nor a pointer to those; "
@@ -204,9 +285,13 @@ static int add_symbols(kb_guess *guess, const kb_declaration *variables, kb_erro
 {
     kb_leaves all = {0};
     kb_slice declaration = {variables->tokens.first, variables->tokens.end - 1};
-    bool is_known = kb_variables_flatten(&all, declaration, guess);
+    kb_type_scope scope = scope_of(guess);
+    bool is_known = kb_variables_flatten(&all, declaration, &scope);
     KB_EACH (leaf, all)
-        is_known &= !leaf->is_pointer;
+        is_known &=
+            !leaf->is_pointer || (variables->names.count == 1 &&
+                                  !kb_same_token(leaf->declared, *variables->names.items[0]) &&
+                                  !is_accessed(guess, leaf->declared));
     for (size_t i = 0; is_known && i < variables->names.count; i++) {
         kb_span name = *variables->names.items[i];
         kb_label path = kb_label_format("_%.*s", KB_SPAN_ARGS(name));
@@ -242,7 +327,8 @@ int kb_guess_read_parameters(kb_guess *guess, kb_error *err)
     kb_slice rest = guess->function->parameters;
     size_t index = 0;
     for (kb_parameter parameter; kb_parameter_next(&parameter, &rest); index++) {
-        if (!parameter.is_stream && add_parameter(guess, &parameter, index, err) != KB_OK)
+        if (!parameter.is_stream && !parameter.is_pack &&
+            add_parameter(guess, &parameter, index, err) != KB_OK)
             return KB_EINPUT;
         if (guess->args.count > KB_MAX_ARGS)
             break;

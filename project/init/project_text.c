@@ -1,15 +1,15 @@
 /* Puts a file and the headers of its project together into one text. */
 #include "project/init/project_text.h"
 
-#include <glob.h>
-
 #include "base/file.h"
 #include "project/apply/sources.h"
+#include "project/init/neighbours.h"
 
 enum {
     MOST_PROGRAM_BYTES = 16 << 20,
     MOST_FILES = 2000,
-    MOST_NEIGHBOURS = 2000,
+    MOST_INCLUDERS = 4,
+    MOST_OTHER_SOURCES = 8,
 };
 
 typedef struct {
@@ -46,25 +46,17 @@ static void add_once(kb_words *words, kb_span word)
     KB_PUSH(*words, kb_span_dup(word));
 }
 
-static char *file_in(const char *folder, kb_span name)
-{
-    char *joined = kb_format("%s/%.*s", *name.data == '/' ? "" : folder, KB_SPAN_ARGS(name));
-    char *path = kb_path_is_folder(joined) ? NULL : realpath(joined, NULL);
-    free(joined);
-    return path;
-}
-
 /* The path of one of the project's headers, or NULL. The caller frees it. */
 static char *find_header(kb_project_text *program, kb_span header, const char *includer)
 {
     bool is_quoted = header.data[-1] == '"';
     char *beside = kb_path_folder(includer);
-    char *path = is_quoted ? file_in(beside, header) : NULL;
+    char *path = is_quoted ? kb_file_in(beside, header) : NULL;
     free(beside);
     for (size_t i = 0; !path && i < program->build.folders.count; i++) {
         kb_span folder = kb_span_of(program->build.folders.items[i]);
         /* A standard header such as <array> must not be taken for a program of that name. */
-        path = kb_span_find(header, ".") ? file_in(folder.data, header) : NULL;
+        path = kb_span_find(header, ".") ? kb_file_in(folder.data, header) : NULL;
         if (path)
             add_once(&program->used_folders, folder);
         if (path && kb_is_library_header(header)) {
@@ -181,89 +173,6 @@ static char *macros_of(const kb_project_build *build, bool is_hip)
     return kb_buffer_take(&text);
 }
 
-static bool launches(const char *text, const char *kernel)
-{
-    if (!kernel || !strstr(text, kernel))
-        return false;
-    kb_tokens tokens = kb_tokens_of(text);
-    for (kb_span token; kb_tokens_next(&token, &tokens);) {
-        if (kb_span_is(token, kernel) &&
-            (kb_tokens_take(&tokens, "<") || strstr(text, "hipLaunchKernelGGL")))
-            return true;
-    }
-    return false;
-}
-
-static bool includes(const char *text, const char *includer, const char *path)
-{
-    char *folder = kb_path_folder(includer);
-    kb_span rest = kb_span_of(strstr(text, kb_path_name(path)) ? text : "");
-    bool is_included = false;
-    for (kb_span line; !is_included && kb_span_next_line(&line, &rest);) {
-        kb_span header = kb_span_take(&line, "#") ? kb_included_header(line) : (kb_span){0};
-        char *beside = header.size > 0 ? file_in(folder, header) : NULL;
-        char *ending = kb_format("/%.*s", (int)header.size, header.data ? header.data : "");
-        is_included = beside ? strcmp(beside, path) == 0 : kb_span_ends(kb_span_of(path), ending);
-        free(ending);
-        free(beside);
-    }
-    free(folder);
-    return is_included;
-}
-
-/* How well another file serves as the program around the kernel's file. It is 0 if not at all. */
-static int weigh(const kb_project_text_file *other, const kb_project_text_file *own,
-                 const char *kernel)
-{
-    if (strcmp(other->path, own->path) == 0 || strstr(other->path, ".launch.cu"))
-        return 0;
-    bool is_launcher = launches(other->text, kernel);
-    if (includes(other->text, other->path, own->path))
-        return is_launcher ? 3 : 2;
-    /* A file that defines kernels may be launching its own of the same name. */
-    return is_launcher && !launches(own->text, kernel) && !strstr(other->text, "__global__");
-}
-
-static void add_sources(glob_t *found, const char *folder, const char *below)
-{
-    kb_buffer pattern = {0};
-    for (const char *byte = folder; *byte; byte++)
-        kb_buffer_printf(&pattern, "\\%c", *byte);
-    kb_buffer_printf(&pattern, "/%s*.{cu,hip,cpp}", below);
-    glob(pattern.data, GLOB_BRACE | (found->gl_pathv ? GLOB_APPEND : 0), NULL, found);
-    kb_buffer_free(&pattern);
-}
-
-/* Looks beside the file, in the two folders above it, and in the src folder of each. */
-static int find_neighbour(kb_project_text_file *out, const kb_project_text_file *own,
-                          const char *kernel)
-{
-    kb_words above = kb_folders_above(own->path);
-    glob_t found = {0};
-    for (size_t level = 0; level < KB_MIN(above.count, 3); level++) {
-        add_sources(&found, above.items[level], "");
-        add_sources(&found, above.items[level], "src/");
-    }
-    int most = 0;
-    for (size_t i = 0; i < KB_MIN(found.gl_pathc, MOST_NEIGHBOURS); i++) {
-        kb_project_text_file other = {realpath(found.gl_pathv[i], NULL), NULL};
-        kb_error ignored;
-        bool is_read = other.path && kb_file_read_text(&other.text, other.path, &ignored) == KB_OK;
-        int weight = is_read ? weigh(&other, own, kernel) : 0;
-        if (weight > most) {
-            kb_project_text_file beaten = *out;
-            *out = other;
-            other = beaten;
-            most = weight;
-        }
-        free(other.path);
-        free(other.text);
-    }
-    globfree(&found);
-    kb_words_free(&above);
-    return most;
-}
-
 static void add_file_once(reader *self, kb_project_text_file file)
 {
     if (file.path && !has_file(self->program, file.path)) {
@@ -274,14 +183,52 @@ static void add_file_once(reader *self, kb_project_text_file file)
     free(file.text);
 }
 
+/* Replaces the file by the one that includes it, for as long as there is one. */
+static void find_outermost(kb_project_text_file *file, const char *kernel)
+{
+    bool is_included = true;
+    for (int i = 1; is_included && i < MOST_INCLUDERS; i++) {
+        kb_project_text_file outer = kb_neighbour_around(&is_included, file, kernel);
+        kb_project_text_file dropped = is_included ? *file : outer;
+        *file = is_included ? outer : *file;
+        free(dropped.path);
+        free(dropped.text);
+    }
+}
+
+bool kb_project_text_find_source(kb_words *sources, const kb_project_text *program)
+{
+    KB_EACH (part, program->parts) {
+        const kb_declaration *used = part->is_marked ? part->declaration : NULL;
+        if (!used || used->kind != KB_DECLARES_PROTOTYPE || sources->count == MOST_OTHER_SOURCES ||
+            kb_parts_count_definitions(&program->parts, *used->name) > 0)
+            continue;
+        char *name = kb_span_dup(*used->name);
+        const kb_project_text_file *first = &program->files.items[1];
+        kb_project_text_file found =
+            first->path[0] == '/' ? kb_neighbour_defining(first, name) : (kb_project_text_file){0};
+        free(name);
+        free(found.text);
+        if (found.path && !has_file(program, found.path)) {
+            KB_PUSH(*sources, found.path);
+            return true;
+        }
+        free(found.path);
+    }
+    return false;
+}
+
 int kb_project_text_read(kb_project_text *out, const char *path, const char *source,
-                         const char *kernel, kb_error *err)
+                         const char *kernel, const kb_words *sources, kb_error *err)
 {
     *out = (kb_project_text){0};
     kb_project_text_file own = {kb_strdup(path), kb_strdup(source)};
-    kb_project_text_file other = {0};
     bool is_on_disk = path[0] == '/';
-    bool is_included = is_on_disk && find_neighbour(&other, &own, kernel) > 1;
+    bool is_included = false;
+    kb_project_text_file other =
+        is_on_disk ? kb_neighbour_around(&is_included, &own, kernel) : (kb_project_text_file){0};
+    if (is_included)
+        find_outermost(&other, kernel);
     int status =
         is_on_disk ? kb_build_find(&out->build, is_included ? other.path : path, err) : KB_OK;
 
@@ -289,6 +236,9 @@ int kb_project_text_read(kb_project_text *out, const char *path, const char *sou
     add_file(&self, (kb_project_text_file){NULL, macros_of(&out->build, kb_text_is_hip(source))});
     add_file_once(&self, is_included ? other : own);
     add_file_once(&self, is_included ? own : other);
+    KB_EACH (each, *sources)
+        add_file_once(&self,
+                      (kb_project_text_file){kb_strdup(*each), kb_file_read_or_empty(*each)});
     kb_preprocessor_free(self.conditions);
     out->parts = kb_parts_of_cpp(out->compiled.data);
     return status;

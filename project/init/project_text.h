@@ -31,11 +31,15 @@ typedef struct {
 } kb_project_text;
 
 /* Reads the file, or else the file of its project that includes it or launches the kernel. No other
- * file is opened unless the path is absolute. `kernel` may be NULL. Release *out even after a
- * failure. */
+ * file is opened unless the path is absolute. `kernel` may be NULL. The files at the paths in
+ * `sources` follow. Release *out even after a failure. */
 int kb_project_text_read(kb_project_text *out, const char *path, const char *source,
-                         const char *kernel, kb_error *err);
+                         const char *kernel, const kb_words *sources, kb_error *err);
 void kb_project_text_free(kb_project_text *program);
+
+/* Adds the path of a file that defines a function of which the marked parts have only a prototype.
+ * False if there is none. */
+bool kb_project_text_find_source(kb_words *sources, const kb_project_text *program);
 
 /* These take a place in the compiled text, and tell where the user wrote it and how. */
 kb_project_text_piece kb_project_text_locate(const kb_project_text *program, const char *place);

@@ -68,6 +68,18 @@ static void add_args_section(kb_buffer *out, const kb_guess *guess)
     }
 }
 
+static void add_guessed_value(kb_buffer *out, const kb_guess *guess, const char *name,
+                              int64_t value)
+{
+    const kb_dimension *known = kb_guess_find_dimension(guess, name);
+    if (known && known->step > 0)
+        value = KB_ROUND_UP(value, known->step);
+    if (known && known->is_limit)
+        value = KB_MIN(value, known->value);
+    if (!known || !known->rule)
+        kb_buffer_printf(out, " %s=%" PRId64, name, value);
+}
+
 static void add_guessed_sizes(kb_buffer *out, const kb_guess *guess)
 {
     /* The odd sizes differ from one another, so that a kernel that swaps two extents fails. */
@@ -89,12 +101,12 @@ static void add_guessed_sizes(kb_buffer *out, const kb_guess *guess)
     size_t rank = KB_MIN(KB_MAX(guess->rank, guess->sizes.count), KB_COUNT(lines[0].by_rank));
     for (size_t line = 0; line < KB_COUNT(lines); line++) {
         kb_buffer_printf(out, "%s =", lines[line].kind);
-        for (size_t i = 0; i < guess->sizes.count; i++) {
-            int64_t value = lines[line].by_rank[rank - 1] - lines[line].step * (int)(i % 3);
-            const kb_dimension *known = kb_guess_find_dimension(guess, guess->sizes.items[i]);
-            if (known && known->is_limit)
-                value = KB_MIN(value, known->value);
-            kb_buffer_printf(out, " %s=%" PRId64, guess->sizes.items[i], value);
+        for (size_t i = 0; i < guess->sizes.count; i++)
+            add_guessed_value(out, guess, guess->sizes.items[i],
+                              lines[line].by_rank[rank - 1] - lines[line].step * (int)(i % 3));
+        KB_EACH (known, guess->call->dimensions) {
+            if (known->rule)
+                kb_buffer_printf(out, " %s=%s", known->name, known->rule);
         }
         kb_buffer_putc(out, '\n');
     }

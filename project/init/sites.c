@@ -1,8 +1,12 @@
-/* Reads calls and assignments from the tokens of function bodies. It goes by their shape alone. */
+/* Reads calls from the tokens of function bodies. It goes by their shape alone. */
 #include "project/init/sites.h"
 
+#include "project/init/assignments.h"
+#include "project/init/guess.h"
+
 enum {
-    LONGEST_TEMPLATE_ARGUMENTS = 200 /* In tokens. */
+    LONGEST_TEMPLATE_ARGUMENTS = 200, /* In tokens. */
+    MOST_ITEMS = 256,
 };
 
 /* The ">" that closes template arguments, or NULL if the "<" is a comparison or a shift. */
@@ -23,24 +27,28 @@ static const kb_span *closer_of_angle(kb_slice code, const kb_span *opener)
     return NULL;
 }
 
+kb_slice kb_template_arguments_at(kb_slice code, const kb_span *opener)
+{
+    const kb_span *closer = closer_of_angle(code, opener);
+    return closer ? (kb_slice){opener + 1, closer} : (kb_slice){0};
+}
+
 bool kb_site_read(kb_site *out, kb_slice code, const kb_span *name)
 {
     *out = (kb_site){.name = name};
-    const kb_span *place = name + 1;
-    const kb_span *closer = closer_of_angle(code, place);
-    if (closer) {
-        out->template_arguments = (kb_slice){place + 1, closer};
-        place = closer + 1;
-    }
+    out->template_arguments = kb_template_arguments_at(code, name + 1);
+    const kb_span *place = 1 + (out->template_arguments.end ? out->template_arguments.end : name);
     if (kb_launch_opens_at(code, place)) {
         out->geometry = (kb_slice){place + 3, kb_launch_closer(code, place)};
         if (!out->geometry.end)
             return false;
+        out->shared = kb_nth_item(out->geometry, 2);
         place = out->geometry.end + 3;
     }
     if (!kb_slice_is_at(code, place, "("))
         return false;
     out->arguments = kb_slice_inside(code, place);
+    out->whole = (kb_slice){name, out->arguments.end};
     return out->arguments.end < code.end;
 }
 
@@ -63,39 +71,161 @@ kb_slice kb_nth_item(kb_slice list, size_t index)
     return index == 0 ? (kb_slice){start, list.end} : (kb_slice){list.end, list.end};
 }
 
-bool kb_site_fits(const kb_site *site, const kb_declaration *function)
+static size_t count_items(kb_slice list)
 {
-    kb_slice rest = function->parameters;
     size_t count = 0;
-    for (kb_parameter parameter; kb_parameter_next(&parameter, &rest); count++) {
-        kb_slice argument = kb_nth_item(site->arguments, count);
-        if (argument.first == argument.end && !parameter.default_value.first)
-            return false;
-    }
-    kb_slice extra = kb_nth_item(site->arguments, count);
-    return extra.first == extra.end;
+    while (count <= MOST_ITEMS && kb_nth_item(list, count).first < list.end)
+        count++;
+    return count;
 }
 
-static bool is_member(const kb_span *name)
+bool kb_site_fits(const kb_site *site, kb_slice parameters)
+{
+    size_t given = count_items(site->arguments);
+    size_t count = 0;
+    for (kb_parameter parameter; kb_parameter_next(&parameter, &parameters); count++) {
+        if (parameter.is_pack)
+            return true;
+        if (count >= given && !parameter.default_value.first)
+            return false;
+    }
+    return given <= count;
+}
+
+kb_slice kb_site_argument(const kb_site *site, size_t index)
+{
+    kb_slice argument = kb_nth_item(site->arguments, index);
+    if (argument.first < argument.end) {
+        argument = site->takes_addresses ? kb_without_casts(argument) : argument;
+        argument.first += site->takes_addresses && kb_span_is(*argument.first, "&");
+        return argument;
+    }
+    kb_slice rest = site->parameters;
+    kb_parameter parameter;
+    for (size_t i = 0; kb_parameter_next(&parameter, &rest); i++) {
+        if (i == index)
+            return parameter.default_value;
+    }
+    return argument;
+}
+
+bool kb_is_member(const kb_span *name)
 {
     return kb_span_is(name[-1], ".") || (kb_span_is(name[-1], ">") && kb_span_is(name[-2], "-"));
 }
 
-/* Reads "hipLaunchKernelGGL(name<…>, grid, block, shared, stream, arguments…)". */
-static bool read_hip_launch(kb_site *out, kb_slice code, const kb_span *name)
+/* The "(" of a call such as "hipLaunchKernelGGL((name<…>), …", which launches its first argument.
+ */
+static const kb_span *find_launcher(kb_slice code, const kb_span *name)
 {
-    const kb_span *macro = kb_hip_launch_of(code, name);
-    if (!macro)
+    for (const kb_span *place = name - 1; place > code.first && name - place < 20; place--) {
+        if (kb_word_is_among(*place, "; , { } ="))
+            return NULL;
+        if (kb_span_is(*place, "(") && kb_name_mentions(place[-1], "launch"))
+            return kb_slice_inside(code, place).end > name ? place : NULL;
+    }
+    return NULL;
+}
+
+/* The items with which a variable or a temporary is made, as in "Config(grid, block)". */
+static kb_slice items_of_object(kb_slice before, kb_slice object)
+{
+    object = kb_without_casts(object);
+    if (object.end - object.first == 1)
+        object = kb_assignment_find(before, object).value;
+    const kb_span *opener = kb_slice_find(object, "( {");
+    return opener ? kb_slice_inside(object, opener) : (kb_slice){0};
+}
+
+/* Reads "cudaLaunchKernel(name, grid, block, addresses, shared, stream)". */
+static void read_runtime_launch(kb_site *out, kb_slice before, kb_slice all)
+{
+    out->geometry = (kb_slice){kb_nth_item(all, 1).first, kb_nth_item(all, 2).end};
+    out->shared = kb_nth_item(all, 4);
+    out->arguments = items_of_object(before, kb_nth_item(all, 3));
+    out->takes_addresses = true;
+}
+
+/* Reads "launch(name, grid, block, …, arguments…)", or "launch(name, geometry, arguments…)". */
+static void read_wrapped_launch(kb_site *out, kb_slice before, kb_slice all, kb_slice parameters)
+{
+    size_t needed = 0;
+    for (kb_parameter parameter; kb_parameter_next(&parameter, &parameters) && !parameter.is_pack;)
+        needed++;
+    kb_slice packed = items_of_object(before, kb_nth_item(all, 1));
+    size_t count = count_items(all);
+    size_t first = count > needed + 2 ? KB_MIN(count - needed, 5) : 2;
+    first = count_items(packed) == 4 ? 2 : first;
+    out->geometry = first == 2
+                        ? packed
+                        : (kb_slice){kb_nth_item(all, 1).first, kb_nth_item(all, first - 1).end};
+    out->shared = kb_nth_item(out->geometry, 2);
+    out->arguments = (kb_slice){kb_nth_item(all, first).first, all.end};
+}
+
+/* Reads "auto variable = name<…>;", if a launch of that variable follows. */
+static bool read_launch_of_variable(kb_site *out, kb_slice code, const kb_span *after)
+{
+    const kb_span *sign = out->name - 1 - kb_span_is(out->name[-1], "&");
+    if (!kb_span_is(*sign, "=") || !kb_slice_is_at(code, after, ";"))
         return false;
-    kb_slice all = kb_slice_inside(code, macro);
-    const kb_span *closer = closer_of_angle(all, name + 1);
-    *out = (kb_site){
-        .name = name,
-        .template_arguments = closer ? (kb_slice){name + 2, closer} : (kb_slice){0},
-        .geometry = {kb_nth_item(all, 1).first, kb_nth_item(all, 4).end},
-        .arguments = {kb_nth_item(all, 5).first, all.end},
-    };
-    return all.end < code.end;
+    for (const kb_span *place = after; place < code.end; place++) {
+        kb_site launch;
+        if (!kb_same_token(*place, sign[-1]) || !kb_site_read(&launch, code, place) ||
+            !launch.geometry.first)
+            continue;
+        launch.name = out->name;
+        launch.template_arguments = out->template_arguments;
+        *out = launch;
+        return true;
+    }
+    return false;
+}
+
+static bool read_launch(kb_site *out, kb_slice code, const kb_span *name, kb_slice parameters)
+{
+    if (kb_site_read(out, code, name))
+        return out->geometry.first;
+    const kb_span *closer = closer_of_angle(code, name + 1);
+    const kb_span *opener = find_launcher(code, name);
+    if (!opener)
+        return read_launch_of_variable(out, code, closer ? closer + 1 : name + 1);
+    kb_slice all = kb_slice_inside(code, opener);
+    kb_slice before = {code.first, opener};
+    if (kb_word_is_among(opener[-1],
+                         "cudaLaunchKernel cudaLaunchCooperativeKernel hipLaunchKernel"))
+        read_runtime_launch(out, before, all);
+    else
+        read_wrapped_launch(out, before, all, parameters);
+    out->whole = (kb_slice){name, all.end};
+    return all.end < code.end && count_items(out->geometry) >= 2;
+}
+
+/* Only a prototype may have the default arguments. */
+static bool fits_a_declaration(kb_site *site, const kb_outline *outline,
+                               const kb_declaration *function)
+{
+    site->parameters = function->parameters;
+    if (kb_site_fits(site, site->parameters))
+        return true;
+    KB_EACH (other, outline->declarations) {
+        if (other->kind != KB_DECLARES_PROTOTYPE || !kb_same_token(*other->name, *function->name) ||
+            kb_function_count_parameters(other) != kb_function_count_parameters(function))
+            continue;
+        site->parameters = other->parameters;
+        if (kb_site_fits(site, site->parameters))
+            return true;
+    }
+    return false;
+}
+
+static bool read_call(kb_site *out, kb_slice code, const kb_span *name,
+                      const kb_declaration *function)
+{
+    if (!kb_same_token(*name, *function->name) || kb_is_member(name))
+        return false;
+    return function->is_kernel ? read_launch(out, code, name, function->parameters)
+                               : kb_site_read(out, code, name) && !out->geometry.first;
 }
 
 bool kb_site_next(kb_site *site, const kb_outline *outline, const kb_declaration *function)
@@ -107,11 +237,8 @@ bool kb_site_next(kb_site *site, const kb_outline *outline, const kb_declaration
             continue;
         const kb_span *place = after ? after + 1 : caller->body.first;
         for (after = NULL; place < caller->body.end; place++) {
-            if (kb_same_token(*place, *function->name) && !is_member(place) &&
-                (read_hip_launch(site, caller->body, place) ||
-                 kb_site_read(site, caller->body, place)) &&
-                kb_site_fits(site, function) &&
-                (site->geometry.first != NULL) == function->is_kernel) {
+            if (read_call(site, caller->body, place, function) &&
+                fits_a_declaration(site, outline, function)) {
                 site->caller = caller;
                 return true;
             }
@@ -127,106 +254,6 @@ int kb_parameter_index(kb_parameter *out, kb_slice parameters, kb_span name)
             return index;
     }
     return -1;
-}
-
-static bool starts_with(kb_slice code, kb_slice start)
-{
-    for (; start.first < start.end; start.first++, code.first++) {
-        if (code.first >= code.end || !kb_same_token(*code.first, *start.first))
-            return false;
-    }
-    return true;
-}
-
-/* Reads what follows the target. The result has no target if this is no assignment. */
-static kb_assignment read_assignment(kb_slice code, const kb_span *target, const kb_span *after)
-{
-    kb_assignment found = {.target = target};
-    bool is_declared = kb_is_name(target[-1]) && !kb_word_is_among(target[-1], "return else");
-    if (kb_word_is_among(*after, "( {") && (is_declared || kb_span_is(target[-1], ","))) {
-        found.value = (kb_slice){after, kb_slice_inside(code, after).end + 1};
-        return found.value.end < code.end ? found : (kb_assignment){0};
-    }
-    /* A call that is given the variable's address may store anything in it. */
-    if (kb_span_is(target[-1], "&") && kb_word_is_among(target[-2], "( , )") &&
-        kb_word_is_among(*after, ", )"))
-        return found;
-    if (kb_word_is_among(*after, "+ - * /") && kb_span_is(after[1], "="))
-        found.sign = (after++)->data[0];
-    if (!kb_span_is(*after, "=") || kb_span_is(after[1], "="))
-        return (kb_assignment){0};
-    found.value = (kb_slice){after + 1, after + 1};
-    for (int depth = 0; found.value.end < code.end; found.value.end++) {
-        depth += kb_nesting_change(*found.value.end);
-        if (depth < 0 || (depth == 0 && kb_span_is(*found.value.end, ";")))
-            break;
-    }
-    bool is_finished = found.value.end < code.end;
-    found.value = kb_nth_item(found.value, 0);
-    return is_finished || found.value.end < code.end ? found : (kb_assignment){0};
-}
-
-/* Within "if (target == 4) {" or "switch (target) { case 4:", the target has that value. */
-static kb_assignment read_test(kb_slice code, const kb_span *target, const kb_span *after)
-{
-    kb_slice test = kb_slice_inside(code, target - 1);
-    if (!kb_slice_is_at(code, test.end + 1, "{") ||
-        kb_slice_inside(code, test.end + 1).end < code.end)
-        return (kb_assignment){0};
-    if (kb_span_is(target[-2], "if") && kb_span_is(*after, "=") && test.end == after + 3)
-        return (kb_assignment){.target = target, .value = {after + 2, test.end}};
-    const kb_span *label = code.end - 1;
-    while (label > test.end && !kb_word_is_among(*label, "case default"))
-        label--;
-    if (kb_span_is(target[-2], "switch") && after == test.end && kb_span_is(*label, "case"))
-        return (kb_assignment){.target = target, .value = {label + 1, label + 2}};
-    return (kb_assignment){0};
-}
-
-static bool is_placeholder(const kb_assignment *found)
-{
-    return found->value.end - found->value.first == 1 && kb_span_is(*found->value.first, "0");
-}
-
-kb_assignment kb_assignment_find(kb_slice code, kb_slice target)
-{
-    kb_assignment sure = {0};
-    kb_assignment possible = {0};
-    const kb_span *block_end = code.first; /* Of the latest block that closes within the code. */
-    for (const kb_span *place = code.first; place < code.end; place++) {
-        if (place >= block_end && kb_span_is(*place, "{")) {
-            const kb_span *closer = kb_slice_inside(code, place).end;
-            block_end = closer < code.end ? closer : block_end;
-        }
-        if (!starts_with((kb_slice){place, code.end}, target) || is_member(place))
-            continue;
-        const kb_span *after = place + (target.end - target.first);
-        bool is_tested = kb_span_is(place[-1], "(") && kb_word_is_among(place[-2], "if switch");
-        kb_assignment found =
-            is_tested ? read_test(code, place, after) : read_assignment(code, place, after);
-        bool is_sure = place >= block_end && !kb_word_is_among(place[-1], ") else");
-        if (found.target && is_sure) {
-            sure = found;
-            possible = (kb_assignment){0};
-        } else if (found.target && !possible.target && !found.sign) {
-            possible = found;
-        }
-    }
-    return possible.target && (!sure.target || is_placeholder(&sure)) ? possible : sure;
-}
-
-const kb_span *kb_declared_type(kb_slice code, kb_span name)
-{
-    const kb_span *place = code.first;
-    while (place < code.end && !kb_same_token(*place, name))
-        place++;
-    if (place == code.end)
-        return NULL;
-    while (place > code.first && !kb_word_is_among(place[-1], "; { } ("))
-        place--;
-    while (kb_word_is_among(*place, "const static constexpr volatile"))
-        place++;
-    return kb_is_name(*place) && !kb_same_token(*place, name) ? place : NULL;
 }
 
 kb_slice kb_without_casts(kb_slice expression)

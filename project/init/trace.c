@@ -5,7 +5,7 @@
 #include <ctype.h>
 
 #include "base/text.h"
-#include "project/init/guess.h"
+#include "project/init/types.h"
 
 enum {
     DEEPEST_TRACE = 100,
@@ -28,17 +28,24 @@ void kb_tracer_free(kb_tracer *self)
     }
     KB_EACH (frame, self->frames)
         free(*frame);
+    KB_EACH (each, self->structs)
+        free(*each);
+    free(self->structs.items);
     free(self->terms.items);
     free(self->frames.items);
     kb_map_free(&self->term_by_key);
 }
 
+static uint64_t key_of(const char *text, const void *owner)
+{
+    /* Short texts collide under seeds that lie close together, so the address is hashed first. */
+    return kb_hash_text(text, kb_hash((const void *)&owner, sizeof owner, 0));
+}
+
 /* Takes the term's strings. */
 static size_t add_term(kb_tracer *self, kb_term term, const void *owner)
 {
-    /* Short texts collide under seeds that lie close together, so the address is hashed first. */
-    uint64_t seed = kb_hash((const void *)&owner, sizeof owner, 0);
-    uint64_t key = kb_hash_text(term.definition ? term.definition : term.name, seed);
+    uint64_t key = key_of(term.definition ? term.definition : term.name, owner);
     size_t number = (size_t)kb_map_get(&self->term_by_key, key);
     if (number > 0) {
         free(term.definition);
@@ -75,7 +82,7 @@ kb_activation *kb_trace_enter(kb_tracer *self, const kb_declaration *function, c
     return add_frame(self, (kb_activation){function, caller, *call, .has_sought_caller = true});
 }
 
-static kb_activation *caller_of(kb_tracer *self, kb_activation *frame)
+kb_activation *kb_trace_caller(kb_tracer *self, kb_activation *frame)
 {
     if (!frame->has_sought_caller && self->work_left > 0) {
         self->work_left -= (int64_t)self->outline->code.tokens.count / 8;
@@ -142,7 +149,7 @@ static kb_slice deduce_type(kb_tracer *self, kb_activation *frame, kb_span name)
     for (size_t i = 0; is_empty(type) && kb_parameter_next(&parameter, &rest); i++) {
         const kb_span *word = last_name_of(parameter.type);
         if (word && kb_same_token(*word, name))
-            type = type_of_argument(self, frame->caller, kb_nth_item(frame->call.arguments, i));
+            type = type_of_argument(self, frame->caller, kb_site_argument(&frame->call, i));
     }
     return type;
 }
@@ -156,7 +163,7 @@ kb_slice kb_trace_type(kb_tracer *self, kb_activation *frame, kb_span name)
     self->depth++;
     kb_slice type = {0};
     kb_parameter outer;
-    if (caller_of(self, frame)) {
+    if (kb_trace_caller(self, frame)) {
         type = kb_nth_item(frame->call.template_arguments, (size_t)index);
         if (is_empty(type))
             type = deduce_type(self, frame, name);
@@ -251,10 +258,10 @@ static size_t trace_outer_name(kb_tracer *self, kb_activation *frame, kb_span na
     if (is_template)
         index = kb_parameter_index(&parameter, frame->function->template_parameters, name);
     if (index >= 0) {
-        kb_slice list = {0};
-        if (caller_of(self, frame))
-            list = is_template ? frame->call.template_arguments : frame->call.arguments;
-        kb_slice argument = kb_nth_item(list, (size_t)index);
+        kb_slice argument = {0};
+        if (kb_trace_caller(self, frame))
+            argument = is_template ? kb_nth_item(frame->call.template_arguments, (size_t)index)
+                                   : kb_site_argument(&frame->call, (size_t)index);
         return is_empty(argument) ? kb_trace(self, frame, parameter.default_value, axis)
                                   : kb_trace(self, frame->caller, argument, axis);
     }
@@ -268,6 +275,20 @@ static kb_assignment find_axis_assignment(kb_slice code, kb_span name, size_t ax
 {
     const kb_span member[] = {name, kb_span_of("."), {&"xyz"[axis], 1}};
     return kb_assignment_find(code, (kb_slice){member, member + KB_COUNT(member)});
+}
+
+/* Gives the start itself unless a loop in the code rounds the variable up to a power of two. */
+static size_t trace_power_loop(kb_tracer *self, kb_activation *frame, kb_slice code, kb_span name,
+                               size_t start)
+{
+    const kb_span *keyword = start ? kb_slice_find(code, "while") : NULL;
+    kb_power_loop loop = keyword ? kb_power_loop_read(code, keyword) : (kb_power_loop){0};
+    size_t bound = kb_same_token(loop.variable, name) ? kb_trace(self, frame, loop.bound, 0) : 0;
+    if (bound == 0)
+        return start;
+    const char *shift = loop.doubles ? "1 << " : "";
+    return add_defined(
+        self, kb_format("max($%zu, %s(long)log2(2 * $%zu - 1))", start, shift, bound), false);
 }
 
 static size_t trace_known_variable(kb_tracer *self, kb_activation *frame, kb_slice path,
@@ -292,7 +313,8 @@ static size_t trace_known_variable(kb_tracer *self, kb_activation *frame, kb_sli
     if (part.target && (!found.target || part.target > found.target))
         return trace_assignment(self, frame, (kb_slice){part.target, part.target + 3}, &part, 0);
     if (found.target)
-        return trace_assignment(self, frame, whole, &found, axis);
+        return trace_power_loop(self, frame, (kb_slice){found.target, code.end}, *whole.first,
+                                trace_assignment(self, frame, whole, &found, axis));
     if (!is_one_name(whole))
         return 0;
     const kb_span *type = kb_declared_type(code, *whole.first);
@@ -323,12 +345,19 @@ static size_t trace_variable(kb_tracer *self, kb_activation *frame, kb_slice pat
     return term;
 }
 
+static bool has_other_loop(kb_slice body)
+{
+    const kb_span *loop = kb_slice_find(body, "for while");
+    return loop && (!kb_power_loop_read(body, loop).bound.first ||
+                    kb_slice_find((kb_slice){loop + 1, body.end}, "for while"));
+}
+
 /* Reads "return a;", which may follow any number of "if (c) return b;". */
 static size_t trace_returns(kb_tracer *self, kb_activation *frame, kb_slice code, size_t axis)
 {
     const kb_span *keyword = kb_slice_find(code, "return");
     const kb_span *end = keyword ? kb_slice_find((kb_slice){keyword, code.end}, ";") : NULL;
-    if (!end || --self->work_left < 0 || kb_slice_find(frame->function->body, "for while do"))
+    if (!end || --self->work_left < 0 || has_other_loop(frame->function->body))
         return 0;
     size_t value = kb_trace(self, frame, (kb_slice){keyword + 1, end}, axis);
     kb_slice later = {end, code.end};
@@ -348,14 +377,40 @@ static size_t trace_returns(kb_tracer *self, kb_activation *frame, kb_slice code
                : 0;
 }
 
-static size_t trace_helper(kb_tracer *self, kb_activation *frame, const kb_site *call, size_t axis)
+/* The result is NULL unless the text defines the function that is called. */
+static kb_activation *enter_helper(kb_tracer *self, kb_activation *frame, const kb_site *call)
 {
     const kb_declaration *helper = kb_outline_find(self->outline, *call->name);
-    if (!helper || helper->kind != KB_DECLARES_FUNCTION || !kb_site_fits(call, helper))
-        return 0;
-    kb_activation *inner = add_frame(
+    if (!helper || helper->kind != KB_DECLARES_FUNCTION || !kb_site_fits(call, helper->parameters))
+        return NULL;
+    return add_frame(
         self, (kb_activation){helper, frame, *call, .has_sought_caller = true, .is_helper = true});
-    return trace_returns(self, inner, helper->body, axis);
+}
+
+static size_t trace_helper(kb_tracer *self, kb_activation *frame, const kb_site *call, size_t axis)
+{
+    kb_activation *inner = enter_helper(self, frame, call);
+    return inner ? trace_returns(self, inner, inner->function->body, axis) : 0;
+}
+
+/* Reads "Type::name", for a constant in a struct. The struct gets a frame, as if it were called. */
+static size_t trace_static_member(kb_tracer *self, kb_activation *frame, const kb_span *type)
+{
+    kb_slice meaning = kb_definition_of(self->outline, *type);
+    meaning = meaning.first ? meaning : (kb_slice){type, type + 1};
+    kb_struct_use use = kb_struct_use_of(self->outline, meaning);
+    kb_assignment found = kb_assignment_find(use.members, (kb_slice){type + 3, type + 4});
+    if (!found.target)
+        return 0;
+    kb_declaration *as_function = KB_NEW(kb_declaration);
+    *as_function = (kb_declaration){.template_parameters = use.parameters, .body = use.members};
+    KB_PUSH(self->structs, as_function);
+    kb_activation inner = {as_function,
+                           frame,
+                           {.template_arguments = use.arguments},
+                           .has_sought_caller = true,
+                           .is_helper = true};
+    return kb_trace(self, add_frame(self, inner), found.value, 0);
 }
 
 static size_t trace_call(kb_tracer *self, kb_activation *frame, const kb_site *call, size_t axis)
@@ -417,11 +472,23 @@ static size_t trace_number(kb_tracer *self, kb_slice *rest)
 
 static size_t trace_name(kb_tracer *self, kb_activation *frame, kb_slice *rest, size_t axis)
 {
+    const kb_span *start = rest->first;
     while (rest->end - rest->first > 3 && kb_span_is(rest->first[1], ":") &&
            kb_span_is(rest->first[2], ":"))
         rest->first += 3;
     const kb_span *name = rest->first;
-    kb_site call;
+    size_t member = name > start && axis == 0 ? trace_static_member(self, frame, name - 3) : 0;
+    if (member > 0) {
+        rest->first++;
+        return member;
+    }
+    kb_site call = {.name = name};
+    if (kb_slice_is_at(*rest, name + 1, "{") && kb_c_type_size(*name) > 0 &&
+        !kb_span_is(*name, "dim3")) {
+        call.arguments = kb_slice_inside(*rest, name + 1);
+        rest->first = KB_MIN(call.arguments.end + 1, rest->end);
+        return trace_call(self, frame, &call, axis);
+    }
     if (kb_site_read(&call, *rest, name)) {
         rest->first = call.arguments.end + 1;
         return trace_call(self, frame, &call, axis);
@@ -536,6 +603,9 @@ static size_t trace_operations(kb_tracer *self, kb_activation *frame, kb_slice r
 static size_t trace_expression(kb_tracer *self, kb_activation *frame, kb_slice expression,
                                size_t axis)
 {
+    if (expression.end - expression.first > 3 && kb_span_is(*expression.first, "(") &&
+        kb_span_is(expression.first[1], "dim3") && kb_span_is(expression.first[2], ")"))
+        expression.first += 3;
     if (kb_word_is_among(*expression.first, "( {")) {
         kb_slice list = kb_slice_inside(expression, expression.first);
         if (list.end + 1 == expression.end) {
@@ -569,6 +639,67 @@ size_t kb_trace(kb_tracer *self, kb_activation *frame, kb_slice expression, size
     return term;
 }
 
+static size_t trace_field_of_variable(kb_tracer *self, kb_activation *frame, kb_slice name,
+                                      kb_span field, size_t place)
+{
+    kb_slice code = code_before(frame, name.first);
+    self->work_left -= code.end - code.first;
+    const kb_span path[] = {*name.first, kb_span_of("."), field};
+    kb_assignment part = kb_assignment_find(code, (kb_slice){path, path + KB_COUNT(path)});
+    kb_assignment whole = kb_assignment_find(code, name);
+    kb_parameter parameter;
+    int index = kb_parameter_index(&parameter, frame->function->parameters, *name.first);
+    size_t term = 0;
+    if (part.target && (!whole.target || part.target > whole.target))
+        term = kb_trace(self, frame, part.value, 0);
+    else if (whole.target)
+        term = kb_trace_field(self, frame, whole.value, field, place);
+    else if (index >= 0 && kb_trace_caller(self, frame))
+        term = kb_trace_field(self, frame->caller, kb_site_argument(&frame->call, (size_t)index),
+                              field, place);
+    if (frame->is_helper)
+        return term;
+    /* From now on, the text "name.field" means this term in the frame. */
+    char *text = kb_format("%.*s.%.*s", KB_SPAN_ARGS(*name.first), KB_SPAN_ARGS(field));
+    if (term > 0)
+        kb_map_set(&self->term_by_key, key_of(text, frame), (int64_t)term);
+    return add_term(self, (kb_term){.name = text}, frame);
+}
+
+/* A constructor may take its arguments in any order, so only braces and make_uint3() are lists. */
+static size_t trace_field_of(kb_tracer *self, kb_activation *frame, kb_slice whole, kb_span field,
+                             size_t place)
+{
+    if (is_one_name(whole))
+        return trace_field_of_variable(self, frame, whole, field, place);
+    const kb_span *opener = kb_slice_find(whole, "( {");
+    if (!opener)
+        return 0;
+    bool is_vector = kb_span_is(opener[-1], "dim3") || kb_span_starts(opener[-1], "make_");
+    kb_site call;
+    kb_activation *inner =
+        kb_site_read(&call, whole, whole.first) ? enter_helper(self, frame, &call) : NULL;
+    if (!inner && (is_vector || kb_span_is(*opener, "{")))
+        return kb_trace(self, frame, kb_nth_item(kb_slice_inside(whole, opener), place), 0);
+    if (!inner || has_other_loop(inner->function->body))
+        return 0;
+    kb_slice rest = inner->function->body;
+    const kb_span *keyword = kb_slice_find(rest, "return");
+    const kb_span *end = keyword ? kb_slice_find((kb_slice){keyword, rest.end}, ";") : NULL;
+    return end ? kb_trace_field(self, inner, (kb_slice){keyword + 1, end}, field, place) : 0;
+}
+
+size_t kb_trace_field(kb_tracer *self, kb_activation *frame, kb_slice whole, kb_span field,
+                      size_t place)
+{
+    if (is_empty(whole) || self->depth >= DEEPEST_TRACE || self->work_left < 0)
+        return 0;
+    self->depth++;
+    size_t term = trace_field_of(self, frame, whole, field, place);
+    self->depth--;
+    return term;
+}
+
 size_t kb_trace_bytes(kb_tracer *self, kb_activation *frame, kb_slice pointer)
 {
     for (int steps = 0; steps < 8 && is_one_name(pointer = kb_without_casts(pointer)); steps++) {
@@ -584,9 +715,9 @@ size_t kb_trace_bytes(kb_tracer *self, kb_activation *frame, kb_slice pointer)
         }
         kb_parameter parameter;
         int index = kb_parameter_index(&parameter, frame->function->parameters, *pointer.first);
-        if (index < 0 || !caller_of(self, frame))
+        if (index < 0 || !kb_trace_caller(self, frame))
             break;
-        pointer = kb_nth_item(frame->call.arguments, (size_t)index);
+        pointer = kb_site_argument(&frame->call, (size_t)index);
         frame = frame->caller;
     }
     return 0;

@@ -1,5 +1,9 @@
 #include "project/init/types.h"
 
+#include <inttypes.h>
+
+#include "project/init/sites.h"
+
 enum {
     MAX_STEPS = 4096, /* Types that refer to each other would never end. */
     MAX_DEPTH = 16,
@@ -10,8 +14,14 @@ enum {
     "const volatile restrict __restrict __restrict__ std cuda struct class enum typename static "  \
     "extern mutable __constant__ __device__ __managed__ __grid_constant__ : * &"
 
+typedef struct instance {
+    kb_struct_use use;
+    const struct instance *outer; /* In which its arguments are written. */
+} instance;
+
 typedef struct {
-    const kb_guess *guess;
+    const kb_type_scope *scope;
+    const instance *within; /* The template whose members are being read, or NULL. */
     kb_leaves *leaves;
     int steps;
     int depth;
@@ -27,8 +37,12 @@ kb_slice kb_definition_of(const kb_outline *outline, kb_span name)
             continue;
         if (kb_span_is(*found->tokens.first, "typedef"))
             return (kb_slice){found->tokens.first + 1, declared};
-        if (kb_span_is(declared[1], "="))
-            kb_slice_next_item(&meaning, &(kb_slice){declared + 2, found->tokens.end - 1});
+        kb_slice rest = {declared + 2, found->tokens.end - 1};
+        const kb_span *brace = kb_slice_find((kb_slice){found->tokens.first, declared}, "{");
+        if (brace)
+            rest.end = KB_MIN(kb_slice_inside(found->tokens, brace).end, rest.end);
+        if (kb_span_is(declared[1], "=") && rest.first < rest.end)
+            meaning = kb_nth_item(rest, 0);
     }
     return meaning;
 }
@@ -96,29 +110,56 @@ static bool flatten_text(flattener *self, const char *text)
     return is_known;
 }
 
-static void add_constant_text(kb_buffer *out, kb_slice slice, const kb_outline *outline, int depth)
+/* The argument of the template around, if the name is one of its parameters. */
+static kb_slice find_argument(const instance *within, kb_span name)
+{
+    kb_parameter parameter;
+    int index = within ? kb_parameter_index(&parameter, within->use.parameters, name) : -1;
+    if (index < 0)
+        return (kb_slice){0};
+    kb_slice given = kb_nth_item(within->use.arguments, (size_t)index);
+    return given.first < given.end ? given : parameter.default_value;
+}
+
+/* The value of one of the function's template parameters, or NULL. */
+static const char *find_given(const kb_type_scope *scope, kb_span name)
+{
+    KB_EACH (given, scope->call->template_arguments) {
+        if (given->name && kb_span_is(name, given->name))
+            return given->value;
+    }
+    return NULL;
+}
+
+static void add_constant_text(kb_buffer *out, kb_slice slice, flattener self, int depth)
 {
     for (const kb_span *word = slice.first; word < slice.end; word++) {
         bool follows = kb_is_name(*word) && depth < 4 && out->size < MAX_STEPS;
-        kb_slice meaning = follows ? kb_definition_of(outline, *word) : (kb_slice){0};
+        flattener inner = self;
+        kb_slice meaning = follows ? find_argument(self.within, *word) : (kb_slice){0};
+        if (meaning.first)
+            inner.within = self.within->outer;
+        else if (follows)
+            meaning = kb_definition_of(self.scope->outline, *word);
         if (!meaning.first) {
-            kb_buffer_add(out, word->data, word->size);
+            const char *given = find_given(self.scope, *word);
+            kb_buffer_printf(out, "%.*s", KB_SPAN_ARGS(given ? kb_span_of(given) : *word));
             continue;
         }
         kb_buffer_putc(out, '(');
-        add_constant_text(out, meaning, outline, depth + 1);
+        add_constant_text(out, meaning, inner, depth + 1);
         kb_buffer_putc(out, ')');
     }
 }
 
 /* Multiplies the lengths in "[2][N]". The result is 0 if one of them is unknown. */
-static int64_t count_elements(kb_slice rest, const kb_outline *outline)
+static int64_t count_elements(const flattener *self, kb_slice rest)
 {
     int64_t count = 1;
     while (kb_slice_is_at(rest, rest.first, "[")) {
         kb_slice inside = kb_slice_inside(rest, rest.first);
         kb_buffer text = {0};
-        add_constant_text(&text, inside, outline, 0);
+        add_constant_text(&text, inside, *self, 0);
         kb_value length;
         kb_error ignored;
         int status =
@@ -166,22 +207,42 @@ static const kb_span *find_declared(kb_slice declarator)
     return end > declarator.first && kb_is_name(end[-1]) ? end - 1 : NULL;
 }
 
+/* The elements of an array must be numbers of one type, or structs of such. */
+static bool repeat_from(flattener *self, size_t first, kb_slice extents)
+{
+    int64_t count = count_elements(self, extents);
+    kb_leaf *merged = count > 1 ? merge_from(self->leaves, first) : NULL;
+    if (!merged || merged->count > MAX_ARRAY_LENGTH)
+        return count == 1;
+    merged->count *= count;
+    return true;
+}
+
+/* What a pointer leads to may be anything, as long as the kernel never follows it. */
+static void flatten_pointer(flattener *self, kb_slice type, bool is_indirect)
+{
+    size_t first = self->leaves->count;
+    bool is_plain = !is_indirect && flatten(self, type) && merge_from(self->leaves, first);
+    if (!is_plain) {
+        self->leaves->count = first;
+        KB_PUSH(*self->leaves, (kb_leaf){.type = KB_U8, .count = 1, .is_opaque = true});
+    }
+    self->leaves->items[first].is_pointer = true;
+    self->leaves->items[first].is_const = kb_slice_find(type, "const");
+}
+
 static bool flatten_variable(flattener *self, kb_slice type, kb_slice declarator)
 {
     const kb_span *name = find_declared(declarator);
     size_t first = self->leaves->count;
-    if (!name || !flatten(self, type))
+    if (!name)
         return false;
-    int64_t count = count_elements((kb_slice){name + 1, declarator.end}, self->guess->outline);
-    bool is_pointer = kb_slice_find((kb_slice){declarator.first, name}, "*");
-    if (is_pointer || count != 1) {
-        kb_leaf *merged = merge_from(self->leaves, first);
-        if (!merged || count == 0 || (is_pointer && count > 1) || merged->count > MAX_ARRAY_LENGTH)
-            return false;
-        merged->count *= count;
-        merged->is_pointer = is_pointer;
-        merged->is_const = kb_slice_find(type, "const");
-    }
+    const kb_span *star = kb_slice_find((kb_slice){declarator.first, name}, "*");
+    if (star)
+        flatten_pointer(self, type, kb_span_is(star[1], "*"));
+    if ((!star && !flatten(self, type)) ||
+        !repeat_from(self, first, (kb_slice){name + 1, declarator.end}))
+        return false;
     for (size_t i = first; i < self->leaves->count; i++) {
         kb_leaf *leaf = &self->leaves->items[i];
         leaf->path = kb_label_format("_%.*s%s", KB_SPAN_ARGS(*name), leaf->path.text);
@@ -193,7 +254,9 @@ static bool flatten_variable(flattener *self, kb_slice type, kb_slice declarator
 static bool flatten_variables(flattener *self, kb_slice rest)
 {
     kb_slice type = {0};
-    for (kb_slice declarator; kb_slice_next_item(&declarator, &rest);) {
+    while (rest.first < rest.end) {
+        kb_slice declarator = kb_nth_item(rest, 0);
+        rest.first = KB_MIN(declarator.end + 1, rest.end);
         if (!type.first)
             type = (kb_slice){declarator.first, find_declared(declarator)};
         if (!type.end || !flatten_variable(self, type, declarator))
@@ -254,64 +317,108 @@ static bool flatten_struct(flattener *self, kb_slice head, kb_slice members)
     return true;
 }
 
-/* `definition` has the braces of a struct or an enum. */
-static bool flatten_definition(flattener *self, kb_slice definition)
+static bool flatten_definition(flattener *self, kb_struct_use use)
 {
-    const kb_span *brace = kb_slice_find(definition, "{");
-    kb_slice head = {definition.first, brace};
-    const kb_span *colon = kb_slice_find(head, ":");
-    if (!kb_slice_find(head, "enum"))
-        return flatten_struct(self, head, kb_slice_inside(definition, brace));
+    if (!kb_slice_find(use.head, "enum")) {
+        instance inner = {use, self->within};
+        self->within = &inner;
+        bool is_known = flatten_struct(self, use.head, use.members);
+        self->within = inner.outer;
+        return is_known;
+    }
+    const kb_span *colon = kb_slice_find(use.head, ":");
     kb_leaf leaf = {.type = KB_I32, .count = 1, .is_enum = true};
+    for (kb_slice enumerator; kb_slice_next_item(&enumerator, &use.members);)
+        leaf.enumerators++;
     if (colon)
-        kb_dtype_from_c(&leaf.type, kb_span_of(plain_type((kb_slice){colon, brace}).text));
+        kb_dtype_from_c(&leaf.type, kb_span_of(plain_type((kb_slice){colon, use.head.end}).text));
     KB_PUSH(*self->leaves, leaf);
     return true;
 }
 
-static kb_slice find_definition(const kb_outline *outline, kb_span name)
+/* `tokens` has the braces of a struct or an enum. */
+static kb_struct_use read_definition(kb_slice tokens)
 {
+    const kb_span *brace = kb_slice_find(tokens, "{");
+    kb_struct_use use = {{tokens.first, brace}, kb_slice_inside(tokens, brace), {0}, {0}};
+    if (!kb_span_is(*tokens.first, "template"))
+        return use;
+    const kb_span *closer = brace;
+    while (closer > tokens.first + 2 &&
+           !(kb_span_is(*closer, ">") && kb_word_is_among(closer[1], "struct class union")))
+        closer--;
+    use.parameters = (kb_slice){KB_MIN(tokens.first + 2, closer), closer};
+    use.head.first = KB_MIN(closer + 1, brace);
+    return use;
+}
+
+/* The namespaces before a name do not matter, since the outline finds it without them. */
+static const kb_span *find_type_name(kb_slice type)
+{
+    const kb_span *angle = kb_slice_find(type, "<");
+    for (const kb_span *word = angle ? angle : type.end; word > type.first; word--) {
+        if (kb_is_name(word[-1]) && !kb_word_is_among(word[-1], QUALIFIERS))
+            return word - 1;
+    }
+    return NULL;
+}
+
+kb_struct_use kb_struct_use_of(const kb_outline *outline, kb_slice type)
+{
+    const kb_span *name = find_type_name(type);
     KB_EACH (each, outline->declarations) {
         bool is_plain = each->kind == KB_DECLARES_OTHER && each->presence != KB_NEVER_COMPILED;
-        const kb_span *brace = is_plain ? kb_slice_find(each->tokens, "{") : NULL;
-        kb_slice head = {each->tokens.first, brace};
-        if (!brace || !kb_slice_find(head, "struct class union enum") || kb_slice_find(head, "="))
+        if (!name || !is_plain || !kb_slice_find(each->tokens, "{"))
             continue;
-        for (const kb_span *word = head.first; word < head.end; word++) {
-            if (kb_same_token(*word, name) && kb_word_is_among(word[1], "{ :"))
-                return each->tokens;
+        kb_struct_use use = read_definition(each->tokens);
+        if (!kb_slice_find(use.head, "struct class union enum") || kb_slice_find(use.head, "="))
+            continue;
+        if (kb_slice_is_at(type, name + 1, "<"))
+            use.arguments = kb_template_arguments_at(type, name + 1);
+        for (const kb_span *word = use.head.first; word < use.head.end; word++) {
+            if (kb_same_token(*word, *name) && kb_word_is_among(word[1], "{ :"))
+                return use;
         }
     }
-    return (kb_slice){0};
+    return (kb_struct_use){0};
+}
+
+/* The name may have extents after it, as in "typedef float row[4]". */
+static bool flatten_alias(flattener *self, kb_span name)
+{
+    kb_slice meaning = kb_definition_of(self->scope->outline, name);
+    size_t first = self->leaves->count;
+    if (!meaning.first)
+        return false;
+    if (kb_slice_find(meaning, "{"))
+        return flatten_definition(self, read_definition(meaning));
+    if (kb_slice_find(meaning, "*")) {
+        flatten_pointer(self, meaning, false);
+        return true;
+    }
+    kb_slice after = {meaning.end + 1, kb_outline_find(self->scope->outline, name)->tokens.end};
+    return flatten(self, meaning) && repeat_from(self, first, after);
 }
 
 /* Without an argument, a template's type parameter stands for its default, or else for float. */
-static bool flatten_name(flattener *self, kb_span name)
+static bool flatten_name(flattener *self, kb_slice type, kb_span name)
 {
-    KB_EACH (given, self->guess->call->template_arguments) {
-        if (given->name && given->value && kb_span_is(name, given->name))
-            return flatten_text(self, given->value);
+    const instance *within = self->within;
+    kb_slice argument = find_argument(within, name);
+    if (argument.first) {
+        self->within = within->outer;
+        bool is_known = flatten(self, argument);
+        self->within = within;
+        return is_known;
     }
-    kb_slice rest = self->guess->function->template_parameters;
-    for (kb_parameter parameter; kb_parameter_next(&parameter, &rest);) {
-        if (kb_same_token(parameter.name, name))
-            return parameter.default_value.first ? flatten(self, parameter.default_value)
-                                                 : flatten_text(self, "float");
-    }
-    kb_slice meaning = find_definition(self->guess->outline, name);
-    if (!meaning.first)
-        meaning = kb_definition_of(self->guess->outline, name);
-    if (!meaning.first || kb_slice_find(meaning, "{"))
-        return meaning.first && flatten_definition(self, meaning);
-    size_t first = self->leaves->count;
-    if (!flatten(self, meaning))
-        return false;
-    if (!kb_slice_find(meaning, "*"))
-        return true;
-    kb_leaf *pointer = merge_from(self->leaves, first);
-    if (pointer)
-        pointer->is_pointer = true;
-    return pointer;
+    if (find_given(self->scope, name))
+        return flatten_text(self, find_given(self->scope, name));
+    kb_parameter parameter;
+    if (kb_parameter_index(&parameter, self->scope->function->template_parameters, name) >= 0)
+        return parameter.default_value.first ? flatten(self, parameter.default_value)
+                                             : flatten_text(self, "float");
+    kb_struct_use use = kb_struct_use_of(self->scope->outline, type);
+    return use.head.first ? flatten_definition(self, use) : flatten_alias(self, name);
 }
 
 static bool flatten(flattener *self, kb_slice type)
@@ -321,26 +428,48 @@ static bool flatten(flattener *self, kb_slice type)
     if (kb_slice_find(type, "bool_constant integral_constant true_type false_type"))
         return true;
     kb_label plain = plain_type(type);
-    kb_span name = kb_span_of(plain.text);
     kb_leaf leaf;
-    if (read_built_in(&leaf, name) || read_vector(&leaf, name)) {
+    if (read_built_in(&leaf, kb_span_of(plain.text)) ||
+        read_vector(&leaf, kb_span_of(plain.text))) {
         KB_PUSH(*self->leaves, leaf);
         return true;
     }
-    /* The namespaces before a name do not matter, since the outline finds it without them. */
-    const char *blank = strrchr(plain.text, ' ');
+    const kb_span *name = find_type_name(type);
     self->depth++;
-    bool is_known = flatten_name(self, blank ? kb_span_of(blank + 1) : name);
+    bool is_known = name && flatten_name(self, type, *name);
     self->depth--;
     return is_known;
 }
 
-bool kb_type_flatten(kb_leaves *out, kb_slice type, const kb_guess *guess)
+const kb_leaf *kb_leaves_only(const kb_leaves *leaves)
 {
-    return flatten(&(flattener){.guess = guess, .leaves = out}, type);
+    return leaves->count == 1 && !*leaves->items[0].path.text ? leaves->items : NULL;
 }
 
-bool kb_variables_flatten(kb_leaves *out, kb_slice declaration, const kb_guess *guess)
+int64_t kb_leaf_count_values(const kb_leaf *leaf)
 {
-    return flatten_variables(&(flattener){.guess = guess, .leaves = out}, declaration);
+    return leaf->is_pointer ? 1 : leaf->count;
+}
+
+kb_label kb_leaf_name(const char *parameter, const kb_leaf *leaf, int64_t value)
+{
+    return kb_leaf_count_values(leaf) > 1
+               ? kb_label_format("%s%s_%" PRId64, parameter, leaf->path.text, value)
+               : kb_label_format("%s%s", parameter, leaf->path.text);
+}
+
+kb_label kb_parameter_label(const kb_parameter *parameter, size_t index)
+{
+    return parameter->name.size > 0 ? kb_label_format("%.*s", KB_SPAN_ARGS(parameter->name))
+                                    : kb_label_format("arg%zu", index + 1);
+}
+
+bool kb_type_flatten(kb_leaves *out, kb_slice type, const kb_type_scope *scope)
+{
+    return flatten(&(flattener){.scope = scope, .leaves = out}, type);
+}
+
+bool kb_variables_flatten(kb_leaves *out, kb_slice declaration, const kb_type_scope *scope)
+{
+    return flatten_variables(&(flattener){.scope = scope, .leaves = out}, declaration);
 }

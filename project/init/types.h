@@ -2,7 +2,27 @@
 #ifndef KB_PROJECT_INIT_TYPES_H
 #define KB_PROJECT_INIT_TYPES_H
 
-#include "project/init/guess.h"
+#include "project/init/call.h"
+
+/* The place from which a type's name is looked up. */
+typedef struct {
+    const kb_outline *outline;
+    const kb_declaration *function;
+    const kb_kernel_call *call; /* It gives the function's template arguments. */
+} kb_type_scope;
+
+/* What a typedef, a using or a constant outside all functions stands for. Empty if unknown. */
+kb_slice kb_definition_of(const kb_outline *outline, kb_span name);
+
+/* A struct or an enum, as "Name" or "Name<arguments>" uses it. All is empty if it is unknown. */
+typedef struct {
+    kb_slice head; /* From after any template parameters to the brace. */
+    kb_slice members;
+    kb_slice parameters;
+    kb_slice arguments;
+} kb_struct_use;
+
+kb_struct_use kb_struct_use_of(const kb_outline *outline, kb_slice type);
 
 typedef struct {
     kb_label path;    /* The names of the fields that lead to it, each after a "_". */
@@ -11,17 +31,27 @@ typedef struct {
     int64_t count; /* More than 1 for an array or a vector. Behind a pointer, that of one item. */
     int64_t alignment; /* In bytes; 0 for that of its type. */
     bool is_pointer;
-    bool is_const; /* Of what a pointer points at. */
+    bool is_opaque; /* It points at something that is no array of numbers. */
+    bool is_const;  /* Of what a pointer points at. */
     bool is_enum;
+    int64_t enumerators;
 } kb_leaf;
 
 typedef KB_ARRAY(kb_leaf) kb_leaves;
 
 /* Appends the leaves of a type, ignoring any "*" in its words. False if part of it is unknown. */
-bool kb_type_flatten(kb_leaves *out, kb_slice type, const kb_guess *guess);
+bool kb_type_flatten(kb_leaves *out, kb_slice type, const kb_type_scope *scope);
 
 /* The same for the variables of a declaration such as "float a, b[4]", which lacks its ";". */
-bool kb_variables_flatten(kb_leaves *out, kb_slice declaration, const kb_guess *guess);
+bool kb_variables_flatten(kb_leaves *out, kb_slice declaration, const kb_type_scope *scope);
+
+const kb_leaf *kb_leaves_only(const kb_leaves *leaves); /* NULL unless the type is no struct. */
+
+/* A struct that goes by value gives the task one argument for each of these values. */
+int64_t kb_leaf_count_values(const kb_leaf *leaf);
+kb_label kb_leaf_name(const char *parameter, const kb_leaf *leaf, int64_t value);
+
+kb_label kb_parameter_label(const kb_parameter *parameter, size_t index); /* "arg3" if nameless. */
 
 /* Whether the leaves are numbers of one type. If so, *out stands for them all. */
 bool kb_leaves_merge(kb_leaf *out, const kb_leaf *leaves, size_t count);

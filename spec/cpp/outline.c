@@ -106,10 +106,37 @@ static void find_parameter_name(kb_parameter *out)
     }
 }
 
+/* The commas in a type's template arguments separate no parameters. */
+static bool take_parameter(kb_slice *out, kb_slice *rest)
+{
+    int depth = 0;
+    *out = (kb_slice){rest->first, rest->first};
+    for (kb_slice item; kb_slice_next_item(&item, rest);) {
+        for (const kb_span *word = item.first; word < item.end && !kb_span_is(*word, "="); word++)
+            depth += kb_span_is(*word, "<") - kb_span_is(*word, ">");
+        out->end = item.end;
+        if (depth <= 0 || rest->first == rest->end)
+            return true;
+    }
+    return false;
+}
+
+/* In "float (*op)(float)", the name stands in the first brackets. */
+static void find_function_name(kb_parameter *out)
+{
+    const kb_span *opener = kb_slice_find(out->declarator, "(");
+    if (opener && kb_slice_is_at(out->declarator, opener + 1, "*") &&
+        kb_slice_is_at(out->declarator, opener + 3, ")") &&
+        kb_slice_is_at(out->declarator, opener + 4, "(")) {
+        out->name = opener[2];
+        out->type = out->declarator;
+    }
+}
+
 bool kb_parameter_next(kb_parameter *out, kb_slice *rest)
 {
     kb_slice item;
-    if (!kb_slice_next_item(&item, rest) ||
+    if (!take_parameter(&item, rest) ||
         (item.end - item.first == 1 && kb_span_is(*item.first, "void")))
         return false;
     *out = (kb_parameter){.declarator = item, .name = kb_span_of("")};
@@ -121,7 +148,10 @@ bool kb_parameter_next(kb_parameter *out, kb_slice *rest)
     const kb_span *extent = kb_slice_find(out->declarator, "[");
     out->type = (kb_slice){item.first, extent ? extent : out->declarator.end};
     out->is_stream = kb_slice_find(out->type, "cudaStream_t hipStream_t");
+    const kb_span *dot = kb_slice_find(out->type, ".");
+    out->is_pack = dot && kb_slice_is_at(out->type, dot + 2, ".") && !kb_slice_find(out->type, "<");
     find_parameter_name(out);
+    find_function_name(out);
     out->indirections += extent != NULL;
     return true;
 }

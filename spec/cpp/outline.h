@@ -72,6 +72,7 @@ typedef struct {
     int indirections;
     bool is_const; /* Of what it points at. */
     bool is_stream;
+    bool is_pack; /* As "Ts... values" is. */
 } kb_parameter;
 
 /* Reads from the front of a function's or a template's parameters. */

@@ -177,6 +177,15 @@ const kb_span *kb_slice_find(kb_slice slice, const char *words)
     return NULL;
 }
 
+bool kb_slice_has(kb_slice slice, kb_span token)
+{
+    for (const kb_span *place = slice.first; place < slice.end; place++) {
+        if (kb_same_token(*place, token))
+            return true;
+    }
+    return false;
+}
+
 bool kb_slice_is_at(kb_slice slice, const kb_span *place, const char *token)
 {
     return place >= slice.first && place < slice.end && kb_span_is(*place, token);

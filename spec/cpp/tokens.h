@@ -40,6 +40,7 @@ typedef struct {
 
 kb_slice kb_slice_of(const kb_spans *tokens);
 const kb_span *kb_slice_find(kb_slice slice, const char *words); /* Any of them; or NULL. */
+bool kb_slice_has(kb_slice slice, kb_span token);
 bool kb_slice_is_at(kb_slice slice, const kb_span *place, const char *token); /* Any place. */
 char *kb_slice_text(kb_slice slice); /* On one line, without comments. The caller frees it. */
 

@@ -22,6 +22,9 @@ typedef struct {
 
 typedef struct {
     int64_t accesses; /* To the buffers, by the blocks that ran. */
+    int64_t steps;    /* The accesses to memory of any kind, which the budget counts. */
+    int64_t places;   /* The different instructions that made those. */
+    int64_t writers;  /* The threads that wrote to a buffer, counted anew after each barrier. */
     int64_t blocks;
     int64_t blocks_run;
     kb_buffer_usage buffers[KB_MAX_ARGS]; /* By argument. */
@@ -31,6 +34,7 @@ typedef struct {
     /* Runs the reference at the task's first size. The buffers have their fills, but no end, so
      * their kinds and shapes do not matter. After `budget` accesses to any memory, only the blocks
      * at the grid's corners still run. Every task must have the same reference and arguments.
+     * Tasks of the same name get the same random values.
      *
      * KB_EUNSUPPORTED means that the reference cannot be watched at any size. KB_ETIMEOUT, and any
      * other failure, concern only this size or these fills. */

@@ -62,6 +62,22 @@ class ProjectTest(support.TestCase):
         self.assertIn("f64[n]", task)
         self.assertRegex(task, "flags += --use_fast_math")
 
+    def test_a_function_from_another_file_is_copied_or_linked(self):
+        prototype = "typedef float real;\n__device__ real boosted(real value);\n"
+        self.write("k.cu", prototype + KERNEL + WRAPPER.replace("THREADS", "96"))
+        self.write("m.cu", "__device__ float boosted(float value) { return value * 4321; }\n")
+        self.assertIn("4321", self.draft("k.cu")[1])
+        (self.folder / "k.ini").unlink()
+        self.kbench("init", "k.cu", "--unchecked")
+        self.assertRegex((self.folder / "k.ini").read_text(), "sources += m.cu")
+
+    def test_the_includer_of_the_includer_is_read(self):
+        self.write("m.cuh", HEADER)
+        self.write("main.cu", '#include "m.cuh"\n#include "work.cu"\n')
+        self.write("work.cu", f'#include "k.cu"\n{WRAPPER}')
+        self.write("k.cu", KERNEL)
+        self.assertIn("4321", self.draft("k.cu")[1])
+
     def test_a_draft_that_fails_leaves_no_file(self):
         self.write("k.cu", f'#include "gone.h"\ntypedef float real;\n{KERNEL}')
         result = self.kbench("init", "k.cu", "--device", "cpu", status=2)

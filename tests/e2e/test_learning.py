@@ -35,11 +35,6 @@ class LearningTest(learning.TestCase):
         overwriting = source.replace("atomicAdd(&sums[i], x[i])", "sums[i] = x[i]")
         self.assertEqual(self.status(task, overwriting), "wrong")
 
-    def test_code_that_runs_at_none_of_the_sizes_is_refused(self):
-        body = "y[i] = s[i]; if (steps > 150) y[i] += x[i];"
-        source = each("const float *s, const float *x, float *y, int steps", body)
-        self.assert_refused(source, "uses x only when steps is larger")
-
 
 if __name__ == "__main__":
     unittest.main()

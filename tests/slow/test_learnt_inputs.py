@@ -48,11 +48,33 @@ class ParameterTest(learning.TestCase):
         source = each("float *master, float *y", "y[i] = 2 * (master ? master[i] : y[i]);")
         self.learn(source, "y = inout f32[n] normal", "check = n=1009 master=null")
 
+    def test_each_value_of_a_switch_is_checked(self) -> None:
+        body = "y[i] = act == TWICE ? 2 * x[i] : act == SQUARE ? x[i] * x[i] : mode == 2 ? -x[i] : x[i];"
+        head = "enum Act { SAME, TWICE, SQUARE };"
+        source = each("float *x, float *y, Act act, int mode", body, head)
+        task = self.learn(source)
+        for old, new in ("x[i] * x[i]", "x[i]"), ("-x[i]", "x[i]"):
+            self.assertEqual(self.status(task, source.replace(old, new)), "wrong")
+
+    def test_a_struct_may_hold_a_pointer_that_is_never_followed(self) -> None:
+        head = "struct Point { float weight; Point *next; };"
+        self.learn(
+            each("Point *p, float *y", "y[i] = p[i].weight;", head), "p.weight = in f32[n] normal"
+        )
+
+    def test_a_table_that_moves_the_outputs_may_be_left_out(self) -> None:
+        source = each("int *to, float *x, float *y", "y[to ? to[i] : i] = x[i];")
+        self.assertRegex(self.learn(source).read_text(), "time .* to=null")
+
 
 class FillTest(learning.TestCase):
     def test_only_the_input_of_a_root_is_positive(self) -> None:
         source = each("float *x, float *v, float *y", "y[i] = x[i] / sqrtf(v[i]);")
         self.learn(source, "x = in f32[n] normal", "v = in f32[n] uniform(0.1, 0.9)")
+
+    def test_the_signs_of_a_few_parameters_are_not_left_to_luck(self) -> None:
+        source = each("float *p, float *x", "x[i] *= sqrtf(p[0] * p[0] + p[1]);")
+        self.learn(source, "p = in f32[2] uniform(0.1, 0.9)", "x = inout f32[n] normal")
 
     def test_both_ends_of_a_wide_clamp_are_reached(self) -> None:
         source = each("float *x", "x[i] = x[i] > 9 ? 9 : x[i] < -9 ? -9 : x[i];")
@@ -114,6 +136,9 @@ class RefusalTest(learning.TestCase):
     def test_an_order_that_threads_choose_needs_a_verifier(self) -> None:
         body = "if (x[i] > 0) kept[atomicAdd(count, 1)] = x[i];"
         self.assert_refused(each("float *x, float *kept, int *count", body), "verify")
+
+    def test_a_function_that_writes_nothing_makes_no_task(self) -> None:
+        self.assert_refused(each("volatile int *flag", "if (*flag) return;"), "writes nothing")
 
     def test_results_that_say_nothing_make_no_task(self) -> None:
         source = each("float *x, float *y", "y[i] = x[i] == 12345;")

@@ -126,6 +126,18 @@ class ShapeTest(learning.TestCase):
             self.status(self.learn(source), source.replace("blockIdx.x", "0")), "wrong"
         )
 
+    def test_code_that_only_other_sizes_reach_is_checked_too(self) -> None:
+        body = "y[i] = s[i]; if (steps > 150) y[i] += x[i];"
+        source = each("const float *s, const float *x, float *y, int steps", body)
+        self.assertEqual(self.status(self.learn(source), source.replace("+= x", "-= x")), "wrong")
+
+    def test_gaps_are_seen_where_blocks_are_too_costly_to_run_all(self) -> None:
+        body = """float sum = 0;
+            for (volatile int j = 0; j < 200; j = j + 1) sum += j;
+            if (threadIdx.x <= blockIdx.x % 32) y[i] = sum * x[i];"""
+        source = program("float *x, float *y, int n", body, "n, 32")
+        self.learn(source, "y = out f32[n,32] partial")
+
     def test_a_loop_that_touches_no_memory_is_ended(self) -> None:
         source = each("float *x", "float v = x[i]; while (v < 1) v *= 2; x[i] = v;")
         self.learn(source, "x = inout f32[n] uniform(0.1, 0.9)")

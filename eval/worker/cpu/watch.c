@@ -19,6 +19,7 @@
 /* The blocks at the corners may overdraw the budget by this factor. */
 #define OVERDRAFT 16
 #define MOST_IDLE_BRANCHES (1 << 21)
+#define MOST_PLACES (1 << 16)
 
 typedef struct {
     uint32_t phase; /* With `thread`, who wrote it last; 0 if that cannot race with anybody. */
@@ -59,6 +60,9 @@ static struct {
     watched_buffer buffers[KB_MAX_ARGS];
     KB_ARRAY(watched_buffer *) symbols;
     KB_ARRAY(overwrite) overwrites;
+    bool is_visited[MOST_PLACES]; /* By the low bits of an instruction's address. */
+    kb_position writer;           /* The last. */
+    uint64_t seed;
     int64_t budget;
     int64_t spent;
     int64_t spent_when_busy; /* At the last access to a buffer. */
@@ -75,7 +79,7 @@ static uint64_t bits_at(const char *place, size_t bytes)
 /* The value depends only on the element's place, so that runs at several sizes can be compared. */
 static uint64_t filled_bits(const watched_buffer *buffer, size_t index)
 {
-    kb_random random = kb_random_stream((uint64_t)(buffer - watch.buffers), index);
+    kb_random random = kb_random_stream(watch.seed + (uint64_t)(buffer - watch.buffers), index);
     double low = buffer->parameters[0];
     double high = buffer->parameters[1];
     double unit = kb_random_unit(&random);
@@ -147,6 +151,8 @@ static void note_write(watched_buffer *buffer, size_t index, element_state *stat
         KB_PUSH(buffer->written, (uint32_t)index);
     }
     kb_position now = kb_block_position();
+    watch.usage->writers += now.phase != watch.writer.phase || now.thread != watch.writer.thread;
+    watch.writer = now;
     const char *place = place_of(buffer, index);
     if (!is_atomic && races(state, now))
         KB_PUSH(watch.overwrites, (overwrite){buffer->usage, place, buffer->element_bytes,
@@ -203,7 +209,8 @@ static bool takes_too_long(void)
 
 static void on_access(uintptr_t address, uint64_t bytes, kb_cpu_access kind, uintptr_t code)
 {
-    (void)code;
+    watch.usage->places += bytes > 0 && !watch.is_visited[code % MOST_PLACES];
+    watch.is_visited[code % MOST_PLACES] |= bytes > 0;
     settle_overwrites();
     watch.idle_branches = bytes > 0 ? 0 : watch.idle_branches + KB_CPU_BRANCHES_PER_REPORT;
     watch.spent++;
@@ -338,6 +345,7 @@ int kb_watch_run(kb_memory_use *out, kb_program *program, kb_harness *harness, i
     *out = (kb_memory_use){0};
     memset(&watch, 0, sizeof watch);
     watch.usage = out;
+    watch.seed = kb_hash_text(program->kernel->task->name, 0);
     watch.budget = budget;
     watch.count = program->kernel->task->args.count;
     watch.ranges =
@@ -350,6 +358,7 @@ int kb_watch_run(kb_memory_use *out, kb_program *program, kb_harness *harness, i
         if (watch.buffers[i].arg)
             close_buffer(&watch.buffers[i]);
     }
+    out->steps = watch.spent;
     /* If the work ended early and the corners had none, the grid is merely larger than needed. */
     if (watch.spent_when_busy < budget / 2)
         out->blocks = out->blocks_run;

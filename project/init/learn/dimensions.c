@@ -31,7 +31,9 @@ static int count_rank(const kb_learner *self)
     return rank;
 }
 
-kb_point kb_point_at_scale(const kb_learner *self, kb_scale_of_size scale)
+/* The values are those for a function of a higher rank, and so smaller, if `extra_rank` is given.
+ */
+static kb_point point_for_rank(const kb_learner *self, kb_scale_of_size scale, int extra_rank)
 {
     /* The odd sizes differ from one another, so that a kernel that swaps two extents fails. */
     static const struct {
@@ -44,7 +46,8 @@ kb_point kb_point_at_scale(const kb_learner *self, kb_scale_of_size scale)
         [KB_SCALE_HIDDEN] = {{4099, 67, 35, 7, 5, 2}, 11, 2},
         [KB_SCALE_TIME] = {{1 << 24, 4096, 1024, 128, 64, 16}, 64, 0},
     };
-    size_t rank = KB_MIN((size_t)KB_MAX(count_rank(self), 1), KB_COUNT(scales[0].by_rank));
+    size_t rank =
+        KB_MIN((size_t)(KB_MAX(count_rank(self), 1) + extra_rank), KB_COUNT(scales[0].by_rank));
     kb_point point = {0};
     int64_t earlier[2] = {0};
     for (size_t place = 0; place < self->count; place++) {
@@ -69,8 +72,19 @@ kb_point kb_point_at_scale(const kb_learner *self, kb_scale_of_size scale)
     return point;
 }
 
+kb_point kb_point_at_scale(const kb_learner *self, kb_scale_of_size scale)
+{
+    static const double places[] = {
+        [KB_SCALE_MEDIUM] = 0.6, [KB_SCALE_HIDDEN] = 0.3, [KB_SCALE_TIME] = 1};
+    if (self->surveyed_count == 0)
+        return point_for_rank(self, scale, 0);
+    return self->surveyed[lround(places[scale] * (double)(self->surveyed_count - 1))];
+}
+
 kb_point kb_point_at_random(const kb_learner *self, uint64_t number)
 {
+    if (self->surveyed_count > 0)
+        return self->surveyed[number % self->surveyed_count];
     kb_random random = kb_random_stream(0, number);
     kb_point point = self->base;
     for (size_t i = 0; i < self->count; i++) {
@@ -150,7 +164,8 @@ bool kb_learn_base(kb_learner *self)
 static bool find_step(kb_learner *self, size_t index, int64_t near, bool must_differ)
 {
     kb_learnt_dimension *dimension = &self->dimensions[index];
-    for (int64_t step = 1; step <= MOST_STEP && 3 * step <= dimension->most; step *= 2) {
+    for (int64_t step = dimension->step;
+         step <= KB_MAX(MOST_STEP, dimension->step) && 3 * step <= dimension->most; step *= 2) {
         int64_t value = KB_MIN(KB_ROUND_UP(near, step), (dimension->most / step - 2) * step);
         double previous = 0;
         int passed = 0;
@@ -246,6 +261,20 @@ static void learn_dimension(kb_learner *self, size_t index, int64_t small)
     }
 }
 
+/* Only a run of every block shows all that a function leaves unwritten. */
+static void shrink_base(kb_learner *self)
+{
+    kb_memory_use usage;
+    for (int extra_rank = 1;
+         extra_rank < 5 && kb_probe(&usage, self, self->base) && !kb_usage_is_complete(&usage);
+         extra_rank++) {
+        kb_memory_use smaller;
+        kb_point point = point_for_rank(self, KB_SCALE_SMALL, extra_rank);
+        if (kb_probe(&smaller, self, point) && smaller.places >= usage.places)
+            try_base(self, point);
+    }
+}
+
 void kb_learn_dimensions(kb_learner *self)
 {
     kb_point small = kb_point_at_scale(self, KB_SCALE_SMALL);
@@ -254,69 +283,5 @@ void kb_learn_dimensions(kb_learner *self)
             learn_dimension(self, i, small.values[i]);
     }
     try_base(self, kb_point_at_scale(self, KB_SCALE_SMALL));
-}
-
-/* Takes the small size as the base if no threads race there, nor at the hidden one. */
-static bool is_free_of_races(kb_learner *self)
-{
-    kb_memory_use usage;
-    kb_point small = kb_point_at_scale(self, KB_SCALE_SMALL);
-    if (!kb_probe(&usage, self, small) || !kb_usage_writes(&usage) ||
-        kb_usage_find_race(&usage) >= 0)
-        return false;
-    if (kb_probe(&usage, self, kb_point_at_scale(self, KB_SCALE_HIDDEN)) &&
-        kb_usage_find_race(&usage) >= 0)
-        return false;
-    self->base = small;
-    return true;
-}
-
-static bool try_tie(kb_learner *self, size_t follower, size_t leader)
-{
-    kb_learnt_dimension *dimension = &self->dimensions[follower];
-    kb_learnt_dimension *other = &self->dimensions[leader];
-    if (follower == leader || !is_free(dimension) || other->role != KB_VARIES_WORK)
-        return false;
-    kb_learnt_dimension before[2] = {*dimension, *other};
-    tie(dimension, kb_label_format("%s", other->name));
-    other->step = KB_MAX(other->step, dimension->step);
-    other->most = KB_MIN(other->most, dimension->most);
-    other->power += before[0].role == KB_VARIES_WORK ? dimension->power : 0;
-    if (is_free_of_races(self))
-        return true;
-    *dimension = before[0];
-    *other = before[1];
-    return false;
-}
-
-/* Rows overlap if a length exceeds its pitch, or if a matrix that has to be square is not. */
-int kb_learn_to_avoid_races(kb_learner *self, kb_error *err)
-{
-    kb_memory_use usage;
-    kb_probe(&usage, self, self->base);
-    int raced = kb_usage_find_race(&usage);
-    if (raced < 0)
-        return KB_OK;
-    const kb_guessed_arg *args = self->guess->args.items;
-    for (size_t i = 0; i < self->guess->args.count; i++) {
-        if (self->is_index[i])
-            return kb_fail(
-                err, KB_EINPUT,
-                "with random indices in %s, several threads write the same element of "
-                "%s, so they must have a structure that cannot be seen; " KB_WRITE_INPUTS,
-                args[i].name, args[raced].name);
-    }
-    self->is_ascending = !self->is_ascending;
-    if (is_free_of_races(self))
-        return KB_OK;
-    self->is_ascending = !self->is_ascending;
-    for (size_t pair = 0; pair < self->count * self->count; pair++) {
-        if (try_tie(self, self->count - 1 - pair / self->count, pair % self->count))
-            return KB_OK;
-    }
-    return kb_fail(err, KB_EINPUT,
-                   "several threads write different values to the same element of %s, so the "
-                   "result depends on their order; the launch, or a relation between the integer "
-                   "parameters, must be given by hand",
-                   args[raced].name);
+    shrink_base(self);
 }

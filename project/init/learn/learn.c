@@ -44,13 +44,17 @@ static void list_dimensions(kb_learner *self)
         kb_learnt_dimension *dimension = &self->dimensions[self->count++];
         *dimension = (kb_learnt_dimension){
             .name = *name,
-            .step = 1,
+            .step = known && known->step > 0 ? known->step : 1,
             .most = known && known->is_limit && known->value > 0 ? known->value : INT32_MAX,
             .usual = known ? known->value : 0,
             .power = 1,
         };
-        const char *window = usual_window_value(self->guess, *name);
-        if (window) {
+        bool is_unused = self->guess->has_no_length && self->guess->call->geometry;
+        const char *window = is_unused ? "1" : usual_window_value(self->guess, *name);
+        if (known && known->rule && strlen(known->rule) < sizeof dimension->rule.text) {
+            dimension->role = KB_IS_TIED;
+            dimension->rule = kb_label_format("%s", known->rule);
+        } else if (window) {
             dimension->role = KB_IS_TIED;
             dimension->rule = dimension->usual > 0 ? kb_label_format("%" PRId64, dimension->usual)
                                                    : kb_label_format("%s", window);
@@ -67,7 +71,7 @@ static bool find_base(kb_learner *self)
     if (kb_learn_base(self))
         return true;
     kb_fill_reals(self, kb_fill_between(KB_FILL_UNIFORM, "0.1", "0.9"));
-    return kb_learn_base(self);
+    return kb_learn_base(self) || (self->request->lists_sizes && kb_survey(self));
 }
 
 /* A single integer that is only read, such as a __constant__ count, is as good as a parameter. */
@@ -96,9 +100,11 @@ static void add_assumptions(const kb_learner *self)
     for (size_t i = 0; i < self->count; i++) {
         const kb_learnt_dimension *each = &self->dimensions[i];
         kb_words *assumptions = &self->guess->assumptions;
+        if (self->guess->has_no_length && i == 0)
+            continue;
         if (each->role >= KB_IS_TIED)
             KB_PUSH(*assumptions, kb_format("%s == %s", each->name, each->rule.text));
-        else if (each->step > 1)
+        else if (each->step > 1 && self->surveyed_count == 0)
             KB_PUSH(*assumptions, kb_format("%s %% %" PRId64 " == 0", each->name, each->step));
     }
 }
@@ -127,12 +133,33 @@ static int refuse_unreached_code(kb_learner *self, kb_error *err)
     return KB_OK;
 }
 
+/* The rules that were found so far may be what is wrong, so the second search is without them. */
+static void survey(kb_learner *self)
+{
+    kb_fill_reals(self, kb_fill_between(KB_FILL_UNIFORM, "0.1", "0.9"));
+    kb_survey(self);
+    if (self->surveyed_count > 0)
+        return;
+    self->base = kb_point_resolve(self, self->base);
+    for (size_t i = 0; i < self->count; i++) {
+        if (self->dimensions[i].role == KB_IS_STRIDE)
+            self->dimensions[i].role = KB_VARIES_OTHER;
+    }
+    kb_survey(self);
+}
+
 static int learn(kb_learner *self, kb_error *err)
 {
+    /* A survey may have found the base, but the next steps need other sizes than its own. */
+    bool has_surveyed = self->surveyed_count > 0;
+    self->surveyed_count = 0;
     make_dimensions_of_single_integers(self);
-    kb_learn_dimensions(self);
+    if (!has_surveyed)
+        kb_learn_dimensions(self);
     kb_learn_strides(self);
     int status = kb_learn_integers(self, err);
+    if (status == KB_OK && self->request->lists_sizes)
+        survey(self);
     if (status == KB_OK)
         status = kb_learn_to_avoid_races(self, err);
     if (status == KB_OK)

@@ -6,7 +6,9 @@
 
 enum {
     KB_MAX_DIMENSIONS = 2 * KB_MAX_ARGS,
-    KB_PROBE_BUDGET = 1 << 20, /* In accesses; see kb_watcher. */
+    KB_PROBE_BUDGET = 1 << 20, /* In steps; see kb_watcher. */
+    KB_WHOLE_GRID_BUDGET = 64 * KB_PROBE_BUDGET,
+    KB_MAX_SURVEYED = 12,
 };
 
 #define KB_WRITE_INPUTS "write a function that makes the inputs, and name it in 'inputs = gen.py'"
@@ -37,19 +39,25 @@ typedef struct {
     uint64_t nulls; /* The buffers that are null pointers have the bit 1 << arg. */
 } kb_point;
 
-typedef enum {
-    KB_RANDOM_VALUES,
-    KB_LOWEST_VALUES, /* Each buffer holds only the low end of its fill. */
-    KB_HIGHEST_VALUES,
+typedef struct {
+    int seed;
+    bool is_extreme;  /* Each buffer holds only one end of its fill, and nothing is random. */
+    uint64_t highest; /* The buffers that then hold the high end have the bit 1 << arg. */
 } kb_probe_values;
+
+#define KB_RANDOM_VALUES ((kb_probe_values){0})
+#define KB_LOWEST_VALUES ((kb_probe_values){.is_extreme = true})
 
 typedef struct {
     kb_guess *guess;
     const kb_learn_request *request;
     kb_learnt_dimension dimensions[KB_MAX_DIMENSIONS];
     size_t count;
-    kb_point base;     /* A small size at which the function works. */
-    bool is_ascending; /* Whether later dimensions get the larger values. */
+    kb_point base;                      /* A small size at which the function works. */
+    bool is_ascending;                  /* Whether later dimensions get the larger values. */
+    uint64_t nulls;                     /* These buffers are null at every size. */
+    kb_point surveyed[KB_MAX_SURVEYED]; /* If there are any, no other size is known to work. */
+    size_t surveyed_count;
     bool is_index[KB_MAX_ARGS];
     bool is_touched[KB_MAX_ARGS]; /* At one of the sizes that the task lists. */
     kb_error failure;             /* Of the last probe that failed. */
@@ -71,6 +79,8 @@ kb_learnt_dimension *kb_learner_add_dimension(kb_learner *self, const char *buff
                                               const char *suffix);
 
 double kb_usage_work(const kb_memory_use *usage); /* The accesses that the whole grid would make. */
+double kb_usage_steps(const kb_memory_use *usage);     /* The steps that it would take. */
+bool kb_usage_is_complete(const kb_memory_use *usage); /* Every block has run. */
 bool kb_usage_writes(const kb_memory_use *usage);
 int kb_usage_find_race(const kb_memory_use *usage); /* The argument's index, or -1. */
 int64_t kb_usage_items(const kb_learner *self, const kb_memory_use *usage,
@@ -88,19 +98,30 @@ typedef enum {
 
 bool kb_learn_base(kb_learner *self); /* False if the function works at no size that was tried. */
 void kb_learn_dimensions(kb_learner *self);
-int kb_learn_to_avoid_races(kb_learner *self, kb_error *err);
 kb_point kb_point_at_scale(const kb_learner *self, kb_scale_of_size scale);
 kb_point kb_point_at_random(const kb_learner *self, uint64_t number);
+
+/* races.c */
+
+int kb_learn_to_avoid_races(kb_learner *self, kb_error *err);
+
+/* survey.c */
+
+/* Searches for single sizes at which the function works well, and takes the first as the base. */
+bool kb_survey(kb_learner *self);
 
 /* strides.c */
 
 void kb_learn_strides(kb_learner *self);
 
-/* fills.c */
+/* reals.c */
 
 void kb_fill_reals(kb_learner *self, kb_guessed_fill fill);
-int kb_learn_integers(kb_learner *self, kb_error *err);
 int kb_learn_reals(kb_learner *self, kb_error *err);
+
+/* integers.c */
+
+int kb_learn_integers(kb_learner *self, kb_error *err);
 
 /* fit.c */
 

@@ -40,16 +40,16 @@ kb_learnt_dimension *kb_learner_add_dimension(kb_learner *self, const char *buff
     return &self->dimensions[self->count++];
 }
 
-static void add_argument(kb_buffer *out, kb_guessed_arg arg, kb_probe_values values)
+static void add_argument(kb_buffer *out, kb_guessed_arg arg, bool is_extreme, bool is_high)
 {
     static char one[] = "1";
     if (arg.access != KB_ACCESS_SCALAR) {
         arg.access = KB_ACCESS_INOUT;
         arg.shape = arg.is_symbol ? arg.shape : one;
     }
-    if (values != KB_RANDOM_VALUES && arg.fill.kind != KB_FILL_CONST) {
+    if (is_extreme && arg.fill.kind != KB_FILL_CONST) {
         arg.fill.kind = KB_FILL_CONST;
-        arg.fill.low = values == KB_LOWEST_VALUES ? arg.fill.low : arg.fill.high;
+        arg.fill.low = is_high ? arg.fill.high : arg.fill.low;
     }
     kb_buffer_printf(out, "%s = ", arg.name);
     kb_guess_write_arg(out, &arg);
@@ -61,19 +61,19 @@ static int make_task(kb_task **out, const kb_learner *self, const kb_point *poin
 {
     kb_buffer text = {0};
     kb_buffer_printf(&text, "%s\n[args]\n", self->request->task_head);
-    KB_EACH (arg, self->guess->args)
-        add_argument(&text, *arg, values);
+    for (size_t i = 0; i < self->guess->args.count; i++)
+        add_argument(&text, self->guess->args.items[i], values.is_extreme, values.highest >> i & 1);
     kb_buffer_puts(&text, "[sizes]\ncheck =");
     for (size_t i = 0; i < self->count; i++)
         kb_buffer_printf(&text, " %s=%" PRId64, self->dimensions[i].name, point->values[i]);
     for (size_t i = 0; i < self->guess->args.count; i++) {
-        if (point->nulls >> i & 1)
+        if ((point->nulls | self->nulls) >> i & 1)
             kb_buffer_printf(&text, " %s=null", self->guess->args.items[i].name);
     }
     kb_files files = {0};
     kb_files_add(&files, KB_TASK_FILE, kb_span_of(text.data));
     kb_files_add(&files, self->request->reference_name, kb_span_of(self->request->reference));
-    int status = kb_task_from_files(out, "draft", &files, err);
+    int status = kb_task_from_files(out, kb_label_format("draft%d", values.seed).text, &files, err);
     kb_files_free(&files);
     kb_buffer_free(&text);
     return status;
@@ -88,11 +88,12 @@ bool kb_probe_with(kb_memory_use *out, kb_learner *self, kb_point point, kb_prob
     point = kb_point_resolve(self, point);
     const kb_watcher *watcher = self->request->watcher;
     kb_task *task = NULL;
-    int status = make_task(&task, self, &point, values, &self->failure);
+    kb_error failure;
+    int status = make_task(&task, self, &point, values, &failure);
     if (status == KB_OK)
-        status = watcher->watch(out, task, budget, watcher->payload, &self->failure);
+        status = watcher->watch(out, task, budget, watcher->payload, &failure);
     if (status != KB_OK)
-        self->failure.code = status;
+        kb_error_set(&self->failure, status, "%s", failure.message);
     kb_task_free(task);
     return status == KB_OK;
 }
@@ -102,10 +103,24 @@ bool kb_probe(kb_memory_use *out, kb_learner *self, kb_point point)
     return kb_probe_with(out, self, point, KB_RANDOM_VALUES, KB_PROBE_BUDGET);
 }
 
+static double share_run(const kb_memory_use *usage)
+{
+    return usage->blocks_run > 0 ? (double)usage->blocks_run / (double)usage->blocks : 1;
+}
+
 double kb_usage_work(const kb_memory_use *usage)
 {
-    double share = usage->blocks_run > 0 ? (double)usage->blocks_run / (double)usage->blocks : 1;
-    return (double)usage->accesses / share;
+    return (double)usage->accesses / share_run(usage);
+}
+
+double kb_usage_steps(const kb_memory_use *usage)
+{
+    return (double)usage->steps / share_run(usage);
+}
+
+bool kb_usage_is_complete(const kb_memory_use *usage)
+{
+    return usage->blocks_run == usage->blocks;
 }
 
 bool kb_usage_writes(const kb_memory_use *usage)

@@ -101,6 +101,103 @@ TEST(a_grid_from_an_unseen_function_is_a_guess)
                   "own launch.\n//@ launch k<<<cdiv(n, 64), 64>>>", "n = i32");
 }
 
+TEST(a_launch_may_go_through_a_function_or_a_variable)
+{
+    static const char *const hosts[] = {
+        "void f(int m) { void *a[] = {&x, &y, (void *)&m};"
+        "cudaLaunchKernel((void *)k, dim3(m), dim3(96), a, 0, s); }",
+        "void f(int m) { const Config c = Config((dim3)m, 96, 0, s); my_launch(k, c, x, y, m); }",
+        "void f(int m) { launch(k, m, 96, x, y, m); }",
+        "void f(int m) { auto chosen = k; chosen<<<m, 96>>>(x, y, m); }",
+    };
+    for (size_t i = 0; i < KB_COUNT(hosts); i++) {
+        char *source = kb_format(KERNEL "%s", hosts[i]);
+        assert_launch(source, "//@ launch k<<<n, 96>>>(x, y, n)\n", "n = i32\n");
+        free(source);
+    }
+}
+
+TEST(a_prototype_may_give_the_default_arguments)
+{
+    assert_launch("__global__ void k(const float *x, float *y, int n = 7);\n" KERNEL
+                  "void f() { k<<<1, 96>>>(x, y); }",
+                  "k<<<1, 96>>>", "n = i32 7");
+}
+
+TEST(the_counter_of_a_loop_is_a_dimension)
+{
+    assert_launch(KERNEL "void f() { for (int t = 0; t < 500; t++) k<<<1, 96>>>(x, y, t); }",
+                  "k<<<1, 96>>>", "n = i32\n");
+}
+
+TEST(the_fields_of_a_struct_are_followed)
+{
+    static const char source[] =
+        "struct P { int w, h, all; float gain; };\n"
+        "__global__ void k(float *y, P p) { y[p.all] = p.w * p.h * p.gain; }\n"
+        "void go(float *y, P q) { k<<<q.all, 32>>>(y, q); }\n"
+        "void f(int a, int b) { P r = {a, b, a * b}; r.gain = 2.5f; go(y, r); }";
+    assert_launch(source, "k<<<p_w * p_h, 32>>>(y, {p_w, p_h, p_all, p_gain})", "i32 p_w * p_h\n");
+    assert_launch(source, "", "f32 2.5\n");
+}
+
+TEST(a_helper_may_round_up_to_a_power_of_two)
+{
+    assert_launch("__global__ void k(float *y, uint2 d) { y[d.x] = d.y; }\n"
+                  "uint2 pack(unsigned v) { unsigned bits = 0;"
+                  "while (bits < 32 && (uint32_t{1} << bits) < v) { bits++; }"
+                  "return make_uint2(v, bits); }\n"
+                  "void f(int n) { k<<<n, 32>>>(y, pack(n)); }",
+                  "k<<<d_0, 32>>>", "d_1 = u32 max(0, (long)log2(2 * d_0 - 1))");
+    assert_launch(KERNEL
+                  "void f(int n) { int t = 32; while (t < n) t *= 2; k<<<1, t>>>(x, y, n); }",
+                  "k<<<1, max(32, 1 << (long)log2(2 * n - 1))>>>", "n = i32");
+}
+
+TEST(a_constant_in_a_template_struct_is_followed)
+{
+    assert_launch(
+        "template <class E> struct Pack { static constexpr int size = 16 / sizeof(E); };\n"
+        "typedef Pack<short> pack;\n" KERNEL
+        "void f(int n) { k<<<n / pack::size, 32>>>(x, y, n); }",
+        "k<<<n / 8, 32>>>", "n = i32");
+}
+
+TEST(what_the_host_requires_holds_at_every_size)
+{
+    assert_launch("__global__ void k(float *y, int c, int h) { y[c] = h; }\n"
+                  "void f(int c, int h) { assert(h % 50 == 0);"
+                  "if (c / h == 64) { k<<<h, 64>>>(y, c, h); } }",
+                  "k<<<h, 64>>>", " h=50 c=(64)*(h)\n");
+}
+
+TEST(a_function_may_be_a_template_argument_and_a_pack_stays_empty)
+{
+    assert_launch("__device__ float neg(float v) { return -v; }\n"
+                  "template <float (*op)(float), class... More>\n"
+                  "__global__ void k(float *y, More... more) { y[0] = op(y[0]); }\n"
+                  "template <float (*op)(float)> void go(float *y) { k<op><<<1, 1>>>(y, 1, 2); }\n"
+                  "void f(float *y) { go<neg>(y); }",
+                  "k<neg><<<1, 1>>>(y)\n", "y = inout");
+}
+
+TEST(types_may_be_templates_and_hide_behind_bytes)
+{
+    assert_launch("enum { TWO = 2 }; typedef short Pair[TWO];\n"
+                  "template <class T, int N> struct Row { T at[N]; };\n"
+                  "__global__ void k(Row<Pair, 3> *y, const char *raw, FILE *log)"
+                  "{ y->at[0][0] = *(const double *)(raw + 8); }",
+                  "(y, (char *)raw, 0)", "i16[LENGTH,6]");
+}
+
+TEST(a_class_keeps_the_host_functions_that_it_calls)
+{
+    assert_launch("const float a = 2;\nconst float b = -a;\nint least() { return 1; }\n"
+                  "struct S { int v; S() : v(least()) {} };\n"
+                  "__global__ void k(S *y) { y->v = b; }",
+                  "constexpr float b = -a;\nint least()", "i32[");
+}
+
 TEST(only_what_the_kernel_reaches_is_kept)
 {
     kb_draft draft =
@@ -160,6 +257,16 @@ int main(void)
         cmocka_unit_test(a_template_argument_keeps_its_namespace),
         cmocka_unit_test(a_case_around_the_launch_tells_a_value),
         cmocka_unit_test(a_grid_from_an_unseen_function_is_a_guess),
+        cmocka_unit_test(a_launch_may_go_through_a_function_or_a_variable),
+        cmocka_unit_test(a_prototype_may_give_the_default_arguments),
+        cmocka_unit_test(the_counter_of_a_loop_is_a_dimension),
+        cmocka_unit_test(the_fields_of_a_struct_are_followed),
+        cmocka_unit_test(a_helper_may_round_up_to_a_power_of_two),
+        cmocka_unit_test(a_constant_in_a_template_struct_is_followed),
+        cmocka_unit_test(what_the_host_requires_holds_at_every_size),
+        cmocka_unit_test(a_function_may_be_a_template_argument_and_a_pack_stays_empty),
+        cmocka_unit_test(types_may_be_templates_and_hide_behind_bytes),
+        cmocka_unit_test(a_class_keeps_the_host_functions_that_it_calls),
         cmocka_unit_test(only_what_the_kernel_reaches_is_kept),
         cmocka_unit_test(similar_numbers_stay_apart_wherever_they_stand),
         cmocka_unit_test(a_guessed_block_keeps_to_the_launch_bounds),

@@ -1,4 +1,4 @@
-/* Learns what each input may hold, by running the function on several fills. */
+/* Learns what each buffer of integers may hold, by running the function on several fills. */
 #include <inttypes.h>
 
 #include "project/init/learn/learner.h"
@@ -212,7 +212,8 @@ static bool learn_indices_into(integers *self, size_t target)
     if (best == 0) {
         range->role = KB_VARIES_WORK;
         range->power = 0;
-        learner->base = kb_point_at_scale(learner, KB_SCALE_SMALL);
+        size_t index = (size_t)(range - learner->dimensions);
+        learner->base.values[index] = kb_point_at_scale(learner, KB_SCALE_SMALL).values[index];
     }
     fill_up_to(self, range, is_included);
     return true;
@@ -309,85 +310,6 @@ int kb_learn_integers(kb_learner *self, kb_error *err)
         integers buffer = {self, i, arg, is_signed ? lowest : 0, highest, {0}};
         if (learn_buffer(&buffer, err) != KB_OK)
             return KB_EINPUT;
-    }
-    return KB_OK;
-}
-
-static bool holds_reals(const kb_guessed_arg *arg)
-{
-    return arg->access != KB_ACCESS_SCALAR && kb_dtype_is_real(arg->type);
-}
-
-void kb_fill_reals(kb_learner *self, kb_guessed_fill fill)
-{
-    KB_EACH (arg, self->guess->args) {
-        if (holds_reals(arg))
-            arg->fill = fill;
-    }
-}
-
-/* From the worst to the best. */
-typedef enum {
-    RESULTS_FAIL,
-    RESULTS_SAY_NOTHING, /* They are not finite, or are the same whatever the inputs are. */
-    RESULTS_PARTLY_FINITE,
-    RESULTS_GOOD,
-} results;
-
-static results judge(kb_learner *self, kb_point point)
-{
-    kb_memory_use usage;
-    if (!kb_probe(&usage, self, point))
-        return RESULTS_FAIL;
-    bool reads = false;
-    bool is_finite = true;
-    bool varies = false;
-    for (size_t i = 0; i < self->guess->args.count; i++) {
-        const kb_buffer_usage *own = &usage.buffers[i];
-        reads |= own->inputs > own->atomic;
-        is_finite &= own->not_finite == 0;
-        varies |= own->changed > 0 && 2 * own->not_finite < own->written &&
-                  (own->written == 1 || !own->is_uniform);
-    }
-    if (!varies && (reads || !is_finite))
-        return RESULTS_SAY_NOTHING;
-    return is_finite ? RESULTS_GOOD : RESULTS_PARTLY_FINITE;
-}
-
-/* Each input gets both signs, unless that makes the results worse. */
-int kb_learn_reals(kb_learner *self, kb_error *err)
-{
-    const kb_guessed_fill fills[] = {
-        kb_fill_between(KB_FILL_NORMAL, "-1", "1"),
-        kb_fill_between(KB_FILL_UNIFORM, "-0.9", "0.9"),
-        kb_fill_between(KB_FILL_UNIFORM, "-100", "100"),
-        kb_fill_between(KB_FILL_UNIFORM, "0.1", "0.9"),
-        kb_fill_between(KB_FILL_UNIFORM, "1.1", "2"),
-        kb_fill_between(KB_FILL_UNIFORM, "2", "100"),
-    };
-    kb_point point = kb_point_at_scale(self, KB_SCALE_HIDDEN);
-    if (judge(self, point) == RESULTS_FAIL)
-        point = self->base;
-    size_t chosen = 0;
-    results best = RESULTS_FAIL;
-    for (size_t i = 0; i < KB_COUNT(fills) && best != RESULTS_GOOD; i++) {
-        kb_fill_reals(self, fills[i]);
-        results found = judge(self, point);
-        chosen = found > best ? i : chosen;
-        best = KB_MAX(best, found);
-    }
-    kb_fill_reals(self, fills[chosen]);
-    if (best <= RESULTS_SAY_NOTHING)
-        return kb_fail(err, KB_EINPUT,
-                       "on random inputs its results are all the same, unchanged or not finite, so "
-                       "any kernel would pass; " KB_WRITE_INPUTS);
-    KB_EACH (arg, self->guess->args) {
-        for (size_t i = 0; holds_reals(arg) && i < chosen; i++) {
-            arg->fill = fills[i];
-            if (judge(self, point) >= best)
-                break;
-            arg->fill = fills[chosen];
-        }
     }
     return KB_OK;
 }
