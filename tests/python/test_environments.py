@@ -105,6 +105,13 @@ class OtherInstallations(EnvironmentCase):
         result = self.check(self.task(), source + TORCH, *python, status=None)
         self.assertEqual(result["status"], "ok", result["message"])
 
+    def test_bytecode_that_the_environment_lacks_is_kept_in_the_cache(self) -> None:
+        os.environ["PYTHONPYCACHEPREFIX"] = str(self.home / "no-bytecode")
+        self.assertEqual(self.check(self.task(), TORCH)["status"], "ok")
+        kept = self.home / ".cache/kbench-tui/bytecode"
+        self.assertTrue(any(kept.glob("**/torch/nn/modules/linear.*.pyc")))
+        self.assertFalse(any(kept.glob("**/kbench_worker")))
+
 
 class Forking(EnvironmentCase):
     def check_after(self, statement: str, source: str) -> Any:

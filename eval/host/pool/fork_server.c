@@ -59,7 +59,9 @@ static bool start(kb_fork_server *self, const kb_client *client)
         kb_worker_start(worker, &ignored) != KB_OK)
         return false;
     cJSON *request = kb_request_new("preload");
-    cJSON_AddItemToObject(request, "python", cJSON_Duplicate(worker->python, true));
+    cJSON *python = cJSON_Duplicate(worker->python, true);
+    cJSON_AddTrueToObject(python, "is_fork_server");
+    cJSON_AddItemToObject(request, "python", python);
     return call(self, request);
 }
 

@@ -8,9 +8,8 @@ sys.path = [folder for folder in sys.path if folder.startswith("/")]
 
 import contextlib
 import json
-import os
 import sysconfig
-from importlib import import_module, metadata, util
+from importlib import metadata, util
 from pathlib import Path
 
 
@@ -51,24 +50,15 @@ def readable_paths() -> list[str]:
 
 
 def provide_bytecode(folder: str) -> str | None:
-    """Without bytecode PyTorch takes many times as long to import, and a worker may write none.
+    """Without bytecode PyTorch takes many times as long to import.
 
-    Returns the folder if the environment has none of its own, as in a read-only image.
+    Makes the folder and returns it if the environment has none of its own, as in a read-only image.
     """
     torch = util.find_spec("torch")
-    if not torch or not torch.origin or not torch.cached:
+    if not torch or not torch.cached or (Path(torch.cached).exists() and not sys.pycache_prefix):
         return None
-    if Path(torch.cached).exists() and not sys.pycache_prefix:
-        return None
-    sys.pycache_prefix = folder
-    sys.dont_write_bytecode = False
-    kept = Path(util.cache_from_source(torch.origin))
-    if not kept.exists() or kept.stat().st_mtime < Path(torch.origin).stat().st_ctime:
-        for module in ("torch", "torch._dynamo", "triton", "triton.runtime.interpreter"):
-            with contextlib.suppress(Exception):
-                import_module(module)
-        with contextlib.suppress(OSError):
-            os.utime(kept)
+    with contextlib.suppress(OSError):
+        Path(folder).mkdir(parents=True, exist_ok=True)
     return folder
 
 

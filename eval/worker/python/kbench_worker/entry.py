@@ -49,7 +49,7 @@ def request(answer: Callable[[Message], Message | None]) -> Callable[[bytes], by
 @request
 def preload(message: Message) -> None:
     environment.update(message)
-    startup.preload(message["path"], message["bytecode"])
+    startup.preload(message["path"], message["bytecode"], message.get("is_fork_server", False))
 
 
 @request

@@ -21,6 +21,7 @@ from triton.runtime.cache import FileCacheManager
 from . import completeness, dropout, extensions, operators, stand_in
 from .arguments import Arguments, Buffer
 from .failure import Code, code_of
+from .launchers import Launchers
 from .program import Program
 from .source import Source
 
@@ -34,7 +35,7 @@ class Products:
     remarks: list[str] = field(default_factory=list)
 
 
-def intercept_launches(products: Products) -> None:
+def intercept_launches(products: Products, kind: str) -> Launchers:
     run = triton.JITFunction.run
     open_entry = FileCacheManager.__init__
 
@@ -46,6 +47,7 @@ def intercept_launches(products: Products) -> None:
                 products.progress.failure = (function.__name__, error)
             raise
         products.kernels[kernel.hash] = kernel
+        launchers.add(kernel)
         products.progress.launched.add(function.__name__)
         return kernel
 
@@ -55,6 +57,8 @@ def intercept_launches(products: Products) -> None:
 
     triton.JITFunction.run = compile_only
     FileCacheManager.__init__ = note_entry
+    launchers = Launchers(kind)
+    return launchers
 
 
 def is_asked_by_file() -> bool:
@@ -86,13 +90,6 @@ def run_custom_operators() -> None:
     with contextlib.suppress(AttributeError):
         real = property(lambda operator: operator._init_fn, lambda *_: None)
         torch.library.CustomOpDef._abstract_fn = real
-
-
-def build_launchers(products: Products, kind: str) -> None:
-    """Triton builds a C module for each signature. That needs the driver's library, but no GPU."""
-    driver = triton.backends.backends["amd" if kind == "hip" else "nvidia"].driver()
-    for kernel in products.kernels.values():
-        driver.launcher_cls(kernel.src, kernel.metadata)
 
 
 @contextlib.contextmanager
@@ -137,15 +134,20 @@ def call_at_every_size(
 def precompile_kernels(source: Source, request: dict[str, Any]) -> Products:
     products = Products()
     device = torch.device("meta")
-    intercept_launches(products)
     assume_device(request["facts"], device)
+    launchers = intercept_launches(products, request["facts"]["kind"])
     run_custom_operators()
     dropout.turn_off_functions()
     if extensions.is_used_by(source.text) and request["only_compiles"]:
         extensions.install_for_compiling(products.progress.extensions, request["facts"])
     elif extensions.is_used_by(source.text):
         extensions.install_for_skipping()
-    with noting_stop(products, source), torch.no_grad(), stand_in.AsGpu(device):
+    with (
+        contextlib.closing(launchers),
+        noting_stop(products, source),
+        torch.no_grad(),
+        stand_in.AsGpu(device),
+    ):
         call_at_every_size(products, source, request, device)
     if request["only_compiles"]:
         products.remarks += completeness.review(source, products.progress)
@@ -158,8 +160,6 @@ def precompile_kernels(source: Source, request: dict[str, Any]) -> Products:
             if 0 < most_bytes < kernel.metadata.shared
         }
     )
-    with contextlib.suppress(Exception):
-        build_launchers(products, request["facts"]["kind"])
     return products
 
 

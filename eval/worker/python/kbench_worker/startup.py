@@ -15,6 +15,8 @@ import tempfile
 import warnings
 from pathlib import Path
 
+from . import bytecode
+
 # The modules in which some version of Triton keeps the function that hashes its own files.
 TRITON_KEY_OWNERS = ["triton.runtime.cache", "triton.compiler.compiler"]
 
@@ -54,11 +56,11 @@ def hide_gpus() -> None:
     os.environ.update(CUDA_VISIBLE_DEVICES="", HIP_VISIBLE_DEVICES="-1")
 
 
-def preload(path: list[str], bytecode: str | None) -> None:
+def preload(path: list[str], bytecode_folder: str | None, is_fork_server: bool) -> None:
     """Does what does not depend on the device, which may not be known yet."""
     warnings.simplefilter("ignore")
     sys.path[:] = path
-    sys.pycache_prefix = bytecode
+    sys.pycache_prefix = bytecode_folder
     use_own_folder()
     os.environ.update(
         PATH=f"{Path(sys.executable).parent}:{os.environ.get('PATH', os.defpath)}",
@@ -70,6 +72,8 @@ def preload(path: list[str], bytecode: str | None) -> None:
         MKL_NUM_THREADS="1",
         OPENBLAS_NUM_THREADS="1",
     )
+    if bytecode_folder and is_fork_server:  # A worker in its sandbox could not write there.
+        bytecode.provide(bytecode_folder)
     import_libraries(".runner")
 
 
