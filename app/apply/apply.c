@@ -11,7 +11,6 @@
 #include "app/trust.h"
 #include "base/file.h"
 #include "project/capture/options.h"
-#include "project/capture/ranking.h"
 
 const kb_option kb_option_build = {
     .name = "build",
@@ -213,7 +212,7 @@ static void add_task(kb_proof *proof, kb_saved *saved, const kb_manifest *manife
     add_entry(proof, task->name);
     char *path = kb_manifest_session_path(manifest, task, KB_PASS_SEARCH);
     char *home = kb_path_join(manifest->folder, task->name);
-    bool is_home = kb_is_captured_folder(manifest->folder) && kb_path_is_folder(home);
+    bool is_home = manifest->is_captured && kb_path_is_folder(home);
     kb_error err;
     int status = kb_path_exists(path) ? kb_saved_read(saved, path, &err)
                                       : kb_fail(&err, KB_ENOTFOUND, "its search has not begun");
@@ -234,8 +233,7 @@ static int apply_manifest(kb_apply_result *out, const kb_manifest *manifest,
                        "those within %s",
                        manifest->folder);
     if (manifest->tasks.count == 0)
-        return kb_fail(err, KB_EINPUT, "nothing has been searched yet; run: kbench-tui suite %s",
-                       kb_shell_path(manifest->folder).text);
+        return kb_fail(err, KB_EINPUT, "%s has no task", manifest->folder);
     kb_proof proof = start_proof(out, request, manifest->tasks.count);
     kb_saved *sessions = kb_alloc(manifest->tasks.count, sizeof *sessions);
     for (size_t i = 0; i < manifest->tasks.count; i++)
@@ -245,17 +243,6 @@ static int apply_manifest(kb_apply_result *out, const kb_manifest *manifest,
     for (size_t i = 0; i < manifest->tasks.count; i++)
         kb_saved_close(&sessions[i]);
     free(sessions);
-    return status;
-}
-
-static int apply_suite(kb_apply_result *out, const char *folder, const kb_apply_request *request,
-                       kb_error *err)
-{
-    kb_manifest manifest;
-    int status = kb_manifest_read(&manifest, folder, err);
-    if (status == KB_OK)
-        status = apply_manifest(out, &manifest, request, err);
-    kb_manifest_free(&manifest);
     return status;
 }
 
@@ -277,23 +264,33 @@ static void save_proof(const kb_apply_result *result, const char *folder,
 }
 
 /* Without a build, the captured program would not hold the changes. */
-static int apply_captured(kb_apply_result *out, const char *folder, kb_apply_request request,
-                          kb_error *err)
+static int apply_captured(kb_apply_result *out, const kb_manifest *manifest,
+                          kb_apply_request request, kb_error *err)
 {
-    kb_kernel_ranking ranking;
-    int status = kb_kernel_ranking_read(&ranking, folder, err);
-    if (status == KB_OK && !request.command && request.build && !request.is_undo &&
-        !request.is_dry_run) {
-        status = kb_trust_check_program(&ranking, err);
-        request.command = (const char *const *)ranking.command.items;
-        request.command_folder = ranking.folder;
-        request.run_limit_s = request.run_limit_s > 0 ? request.run_limit_s : ranking.limit_s;
+    const kb_kernel_ranking *ranking = &manifest->ranking;
+    if (!request.command && request.build && !request.is_undo && !request.is_dry_run) {
+        if (kb_trust_check_program(ranking, err) != KB_OK)
+            return KB_EINPUT;
+        request.command = (const char *const *)ranking->command.items;
+        request.command_folder = ranking->folder;
+        request.run_limit_s = request.run_limit_s > 0 ? request.run_limit_s : ranking->limit_s;
     }
-    if (status == KB_OK)
-        status = apply_suite(out, folder, &request, err);
+    int status = apply_manifest(out, manifest, &request, err);
     if (status != KB_ECLOSED)
-        save_proof(out, folder, &request, status == KB_OK ? NULL : err->message);
-    kb_kernel_ranking_free(&ranking);
+        save_proof(out, manifest->folder, &request, status == KB_OK ? NULL : err->message);
+    return status;
+}
+
+static int apply_suite(kb_apply_result *out, const char *folder, const kb_apply_request *request,
+                       kb_error *err)
+{
+    kb_manifest manifest;
+    int status = kb_manifest_read(&manifest, folder, err);
+    if (status == KB_OK && manifest.is_captured)
+        status = apply_captured(out, &manifest, *request, err);
+    else if (status == KB_OK)
+        status = apply_manifest(out, &manifest, request, err);
+    kb_manifest_free(&manifest);
     return status;
 }
 
@@ -301,8 +298,6 @@ int kb_apply_folder(kb_apply_result *out, const char *folder, const kb_apply_req
                     kb_error *err)
 {
     *out = (kb_apply_result){.gains = kb_gains_unknown(), .saved_s = NAN};
-    if (kb_is_captured_folder(folder))
-        return apply_captured(out, folder, *request, err);
     if (kb_is_suite(folder))
         return apply_suite(out, folder, request, err);
     kb_saved saved = {0};

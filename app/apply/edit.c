@@ -68,16 +68,15 @@ void kb_edit_free(kb_edit *edit)
     kb_unchecked_calls_free(&edit->needs.launches);
     kb_buffer_free(&edit->further_sizes);
     kb_task_free(edit->wider_task);
+    kb_task_free(edit->aligned_task);
 }
 
 static char *find_folder(const kb_edit *self, const char *home)
 {
-    if (self->request->folder)
-        return kb_strdup(self->request->folder);
+    if (home || self->request->folder)
+        return kb_strdup(home ? home : self->request->folder);
     if (self->request->against)
         return kb_path_folder(self->request->against);
-    if (home)
-        return kb_strdup(home);
     char *record = folder_record(self->saved);
     char *remembered = kb_file_read_or_empty(record);
     char *folder = kb_strdup(self->is_own && kb_path_is_folder(remembered) ? remembered : ".");
@@ -180,7 +179,7 @@ static int check_approval(const kb_edit *self, kb_error *err)
     const kb_apply_request *request = self->request;
     if (self->is_own || request->is_undo || request->is_dry_run)
         return KB_OK;
-    char *folder = kb_path_absolute(self->folder);
+    char *folder = kb_path_absolute(request->folder ? request->folder : self->folder);
     bool is_named = request->folder || request->against;
     int status = KB_OK;
     KB_EACH (file, self->change) {
@@ -193,7 +192,8 @@ static int check_approval(const kb_edit *self, kb_error *err)
                              (*file)->path,
                              is_named ? "apply that yourself, since the file lies outside the "
                                         "folder that you named"
-                                      : "name the task's folder with --in FOLDER to approve it");
+                                      : "name the task's folder, or that of a captured program, "
+                                        "with --in FOLDER to approve it");
     }
     free(folder);
     return status;

@@ -17,7 +17,8 @@ typedef struct {
 
     kb_proof_needs needs;
     kb_buffer further_sizes; /* One on each line. The candidate has passed a check at each. */
-    kb_task *wider_task;     /* The task with those sizes; NULL while there are none. */
+    kb_task *aligned_task;   /* The task with less alignment, which it has passed too; or NULL. */
+    kb_task *wider_task;     /* The task with both; NULL while there are no further sizes. */
 
     /* The rest is from the last plan. */
     kb_project_change change;
@@ -28,8 +29,8 @@ typedef struct {
     bool is_written;
 } kb_edit;
 
-/* Makes a first plan, which may be to undo. `home` is where the task is likely to be, or NULL.
- * Release *out even after a failure. */
+/* Makes a first plan, which may be to undo. `home` is the task's folder if that is certain, or
+ * NULL. Release *out even after a failure. */
 int kb_edit_open(kb_edit *out, const kb_saved *saved, const kb_apply_request *request,
                  const char *home, kb_error *err);
 void kb_edit_free(kb_edit *edit);

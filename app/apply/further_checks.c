@@ -1,4 +1,5 @@
-/* A program often calls a kernel with other sizes, scalars or grids than its task lists. This file
+/* A program often calls a kernel with other sizes, scalars, grids or alignments than its task
+ * lists. This file
  * has the evaluator check the candidate for such calls. */
 #include <inttypes.h>
 #include <math.h>
@@ -8,24 +9,54 @@
 #include "app/trust.h"
 #include "eval/host/eval.h"
 #include "project/apply/call.h"
+#include "spec/data/stored.h"
 #include "spec/task/chosen_sizes.h"
 
 enum {
     MOST_CHECKED_CALLS = 4
 };
 
-/* A dimension that no call shows keeps the value that it has at the task's largest size. */
+static const kb_task *base_task(const kb_edit *edit)
+{
+    return edit->aligned_task ? edit->aligned_task : edit->saved->task;
+}
+
+static int count_shared_values(const kb_size *size, const kb_unchecked_call *call)
+{
+    char *values = kb_format("%s ", call->values);
+    int count = 0;
+    KB_EACH (binding, size->bindings) {
+        char *value = kb_format(" %s=%" PRId64 " ", binding->name, binding->value.integer);
+        count += !binding->value.is_real && strstr(values, value);
+        free(value);
+    }
+    free(values);
+    return count;
+}
+
+/* Of the sizes that are most like the call, this gives the largest. */
+static const kb_size *find_nearest(const kb_task *task, const kb_unchecked_call *call)
+{
+    const kb_size *nearest = task->sizes.items;
+    KB_EACH (size, task->sizes) {
+        int lead = count_shared_values(size, call) - count_shared_values(nearest, call);
+        if (lead > 0 || (lead == 0 && size->footprint > nearest->footprint))
+            nearest = size;
+    }
+    return nearest;
+}
+
+/* The data, and the dimensions that no call shows, are those of the nearest size. The outputs that
+ * a capture has recorded are not, since they belong to other values. */
 static char *make_size(const kb_task *task, const kb_unchecked_call *call)
 {
-    const kb_size *largest = task->sizes.items;
-    KB_EACH (size, task->sizes)
-        largest = size->footprint > largest->footprint ? size : largest;
     kb_buffer line = {0};
     kb_buffer_puts(&line, call->values);
-    kb_span rest = kb_span_of(largest->label);
+    kb_span rest = kb_span_of(find_nearest(task, call)->label);
     for (kb_span item; kb_span_next_item(&item, &rest, ' ');) {
         char *start = kb_format(" %.*s=", (int)strcspn(item.data, "="), item.data);
-        if (!strstr(call->values, start) && !kb_span_ends(item, "=null"))
+        if (!strstr(call->values, start) && !kb_span_ends(item, "=null") &&
+            !kb_span_find(item, KB_EXPECTED_SUFFIX "=stored("))
             kb_buffer_printf(&line, " %.*s", KB_SPAN_ARGS(item));
         free(start);
     }
@@ -86,6 +117,8 @@ static int check(const kb_edit *edit, const kb_task *task, kb_error *err)
     kb_result *result = NULL;
     char *source;
     int status = kb_export_kernel(&source, &edit->what, edit->what.candidate, err);
+    if (status == KB_OK && !edit->is_own)
+        status = kb_trust_check_build(task, err);
     if (status == KB_OK)
         status = kb_open_device_with_notices(&evaluator, task, &settings, inbox, NULL, err);
     if (status == KB_OK) {
@@ -115,7 +148,7 @@ static int add_size(kb_edit *edit, const kb_task *sized, const char *size, kb_er
     bool is_new = !strstr(kb_buffer_text(&edit->further_sizes), line);
     int status = is_new ? check(edit, sized, err) : KB_OK;
     if (status == KB_OK && is_new)
-        status = kb_task_with_checks(&wider, edit->saved->task, sizes, err);
+        status = kb_task_with_checks(&wider, base_task(edit), sizes, err);
     if (status == KB_OK && is_new) {
         kb_buffer_puts(&edit->further_sizes, line);
         kb_task_free(edit->wider_task);
@@ -144,11 +177,9 @@ static int add_launch(kb_edit *edit, const kb_task *sized, const kb_unchecked_ca
 
 static int check_call(kb_edit *edit, const kb_unchecked_call *call, kb_error *err)
 {
-    char *size = make_size(edit->saved->task, call);
+    char *size = make_size(base_task(edit), call);
     kb_task *sized = NULL;
-    int status = edit->is_own ? KB_OK : kb_trust_check_build(edit->saved->task, err);
-    if (status == KB_OK)
-        status = kb_task_at_sizes(&sized, edit->saved->task, size, err);
+    int status = kb_task_at_sizes(&sized, base_task(edit), size, err);
     if (status == KB_OK) {
         kb_apply_report(edit->request,
                         "Checking %s for a call that the search did not cover: %s%s%s",
@@ -164,18 +195,51 @@ static int check_call(kb_edit *edit, const kb_unchecked_call *call, kb_error *er
     return status;
 }
 
+/* A kernel that fails with the alignment of an element may still pass with that of a vector. */
+static int check_less_alignment(kb_edit *edit, kb_error *err)
+{
+    static const size_t alignments[] = {1, 16};
+    kb_apply_report(edit->request,
+                    "Checking %s for buffers that are less aligned than the task says",
+                    edit->kernel);
+    int status = KB_EINPUT;
+    for (size_t i = 0; status == KB_EINPUT && i < KB_COUNT(alignments); i++) {
+        kb_task *aligned = NULL;
+        status = kb_task_with_alignment(&aligned, edit->saved->task, alignments[i], err);
+        if (status == KB_OK)
+            status = check(edit, aligned, err);
+        if (status == KB_OK)
+            edit->what.task = edit->aligned_task = aligned;
+        else
+            kb_task_free(aligned);
+    }
+    return status;
+}
+
+/* Gives whether the check has passed. */
+static bool note_outcome(const kb_edit *edit, int status, const kb_error *err)
+{
+    if (status != KB_OK && status != KB_ECLOSED)
+        kb_apply_report(edit->request, "The original keeps such calls of %s: %s", edit->kernel,
+                        err->message);
+    return status == KB_OK;
+}
+
 int kb_edit_check_further(bool *is_wider, kb_edit *edit, const kb_call_counts *calls, kb_error *err)
 {
-    kb_unchecked_calls chosen = {0};
-    kb_call_counts_choose(&chosen, calls, edit->request->settings ? MOST_CHECKED_CALLS : 0);
     *is_wider = false;
+    if (!edit->request->settings)
+        return KB_OK;
     int status = KB_OK;
+    if (calls->is_misaligned) {
+        status = check_less_alignment(edit, err);
+        *is_wider = note_outcome(edit, status, err);
+    }
+    kb_unchecked_calls chosen = {0};
+    kb_call_counts_choose(&chosen, calls, MOST_CHECKED_CALLS);
     for (size_t i = 0; status != KB_ECLOSED && i < chosen.count; i++) {
         status = check_call(edit, &chosen.items[i], err);
-        *is_wider |= status == KB_OK;
-        if (status != KB_OK && status != KB_ECLOSED)
-            kb_apply_report(edit->request, "The original keeps such calls of %s: %s", edit->kernel,
-                            err->message);
+        *is_wider |= note_outcome(edit, status, err);
     }
     kb_unchecked_calls_free(&chosen);
     return status == KB_ECLOSED ? status : KB_OK;

@@ -7,6 +7,7 @@
 #include "project/apply/attempt.h"
 #include "project/apply/plan.h"
 #include "project/export/rewrite.h"
+#include "spec/kernel/config.h"
 #include "spec/kernel/dialect.h"
 
 enum {
@@ -464,13 +465,22 @@ static void note_zeroed_buffers(const kb_export *what)
     }
 }
 
+static bool is_the_same(const kb_export *what, const kb_kernel *original)
+{
+    char *source;
+    kb_error ignored; /* A source that cannot be read is reported when it is parsed. */
+    kb_export_kernel(&source, what, what->candidate, &ignored);
+    char *own = kb_source_with_config(original->source, "");
+    bool is_same = strcmp(source, own) == 0;
+    free(own);
+    free(source);
+    return is_same;
+}
+
 int kb_plan_addition(const kb_project *project, const kb_export *what, const kb_kernel *original,
                      const kb_proof_needs *needs, kb_error *err)
 {
-    kb_coverage coverage = kb_coverage_of(what);
-    bool is_original = coverage.is_reference && kb_kernel_is_reference(original);
-    kb_coverage_free(&coverage);
-    if (is_original)
+    if (is_the_same(what, original))
         return KB_OK;
     const kb_changed_file *file = project->items[0].file;
     kb_span name = kb_launched_name(original);

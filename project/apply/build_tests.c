@@ -5,6 +5,7 @@
 
 #include "project/apply/fast_path.h"
 #include "project/export/rewrite.h"
+#include "project/init/sites.h"
 #include "spec/task/headers.h"
 
 #define TYPE_WORDS                                                                                 \
@@ -114,7 +115,7 @@ static void free_task_code(task_code *code)
 static char *resolve(bool *is_type, const task_code *code, kb_span name)
 {
     const kb_declarer *last = kb_parts_find(&code->parts, name, NULL);
-    if (!last)
+    if (!last || !code->values.items)
         return NULL;
     /* Of several declarations in the branches of an #if, any may be the one that was compiled. */
     if (!is_macro(last->part) && kb_parts_find(&code->parts, name, last))
@@ -122,17 +123,6 @@ static char *resolve(bool *is_type, const task_code *code, kb_span name)
     kb_slice value = code->values.items[last->part - code->parts.items];
     *is_type = is_plain_type(value);
     return *is_type || is_plain_number(value) ? kb_slice_text(value) : NULL;
-}
-
-/* Reads up to the next comma outside all brackets, angle brackets included. */
-static kb_span take_template_argument(kb_span *rest)
-{
-    size_t size = 0;
-    for (int depth = 0; size < rest->size && (depth > 0 || rest->data[size] != ','); size++)
-        depth += !!strchr("<({", rest->data[size]) - !!strchr(">)}", rest->data[size]);
-    kb_span argument = kb_span_trim((kb_span){rest->data, size});
-    *rest = kb_span_from(*rest, KB_MIN(size + 1, rest->size));
-    return argument;
 }
 
 static void add_value_test(kb_buffer *out, const kb_kernel *original, const char *name,
@@ -155,12 +145,22 @@ static void add_value_test(kb_buffer *out, const kb_kernel *original, const char
     kb_buffer_putc(out, ')');
 }
 
-static kb_span template_arguments(const kb_kernel *original)
+/* One of the template arguments in the original's launch line. It is empty past the last. */
+static kb_span template_argument(const kb_kernel *original, size_t index)
 {
-    const char *function = original->launches.items[0].function;
-    const char *opener = strchr(function, '<');
-    const char *closer = strrchr(function, '>');
-    return opener && closer > opener ? kb_span_between(opener + 1, closer) : kb_span_of("");
+    kb_spans words = {0};
+    kb_tokens tokens = kb_tokens_of(original->launches.items[0].function);
+    for (kb_span token; kb_tokens_next(&token, &tokens);)
+        KB_PUSH(words, token);
+    kb_slice all = kb_slice_of(&words);
+    const kb_span *opener = kb_slice_find(all, "<");
+    kb_slice item =
+        opener ? kb_nth_item((kb_slice){opener + 1, all.end - 1}, index) : (kb_slice){0};
+    kb_span argument = item.first < item.end
+                           ? kb_span_between(item.first->data, kb_span_end(item.end[-1]))
+                           : kb_span_of("");
+    free(words.items);
+    return argument;
 }
 
 /* A name is replaced by its meaning, since the project may declare it after the kernel, or give it
@@ -185,9 +185,8 @@ void kb_build_add_template_tests(kb_buffer *out, const kb_kernel *original,
                                  const kb_named_parameters *parameters, const char *separator)
 {
     task_code code = read_task_code(original);
-    kb_span rest = template_arguments(original);
     KB_EACH (parameter, *parameters) {
-        kb_span argument = take_template_argument(&rest);
+        kb_span argument = template_argument(original, (size_t)(parameter - parameters->items));
         char *fallback = kb_slice_text(parameter->default_value);
         if (argument.size == 0)
             argument = kb_span_of(fallback);
@@ -204,8 +203,8 @@ void kb_build_add_template_tests(kb_buffer *out, const kb_kernel *original,
 static void mark_original(task_code *code, const kb_kernel *original)
 {
     char *names = kb_span_dup(kb_launched_name(original));
-    for (kb_span rest = template_arguments(original); rest.size > 0;) {
-        kb_span argument = take_template_argument(&rest);
+    kb_span argument;
+    for (size_t i = 0; (argument = template_argument(original, i)).size > 0; i++) {
         bool is_type;
         char *meaning = resolve(&is_type, code, argument);
         if (!meaning)

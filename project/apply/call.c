@@ -69,23 +69,25 @@ static char *find_divisor(const kb_expr *extent, const char *name)
     return divisor->op == KB_OP_NAME && !is_name(divisor, name) ? kb_strdup(divisor->name) : NULL;
 }
 
-const char *const kb_extent_names[KB_LAUNCH_EXTENTS] = {"kb_grid.x",  "kb_grid.y",  "kb_grid.z",
-                                                        "kb_block.x", "kb_block.y", "kb_block.z"};
+const char *const kb_extent_names[KB_LAUNCH_NUMBERS] = {
+    "kb_grid.x", "kb_grid.y", "kb_grid.z", "kb_block.x", "kb_block.y", "kb_block.z", "kb_shared"};
 
 const kb_expr *kb_launch_extent(const kb_launch *launch, size_t index)
 {
+    if (index == KB_LAUNCH_EXTENTS)
+        return launch->shared_bytes;
     return index < 3 ? launch->grid[index] : launch->block[index - 3];
 }
 
 size_t kb_call_find_extent(char **divisor, const kb_launch *launch, const char *name)
 {
     *divisor = NULL;
-    for (size_t i = 0; i < KB_LAUNCH_EXTENTS; i++) {
+    for (size_t i = 0; i < KB_LAUNCH_NUMBERS; i++) {
         if (kb_launch_extent(launch, i) &&
             (*divisor = find_divisor(kb_launch_extent(launch, i), name)))
             return i;
     }
-    return KB_LAUNCH_EXTENTS;
+    return KB_LAUNCH_NUMBERS;
 }
 
 bool kb_call_passes_count(const kb_kernel *original, const kb_arg *arg)
@@ -158,7 +160,7 @@ kb_names kb_call_find_shown_sizes(const kb_kernel *original)
         char *divisor;
         kb_value value;
         bool is_shown = kb_call_find_extent(&divisor, &original->launches.items[0], binding->name) <
-                            KB_LAUNCH_EXTENTS ||
+                            KB_LAUNCH_NUMBERS ||
                         kb_call_find_formula(original, binding->name);
         if (is_shown && kb_task_find_arg(task, binding->name) < 0 &&
             !kb_argument_for_size(task, binding->name) &&

@@ -2,13 +2,15 @@
 #ifndef KB_PROJECT_APPLY_CALL_H
 #define KB_PROJECT_APPLY_CALL_H
 
+#include "project/apply/call_log.h"
 #include "project/export/formula.h"
 
 enum {
     KB_LAUNCH_EXTENTS = 6 /* Three of the grid, and three of the block. */
 };
 
-extern const char *const kb_extent_names[KB_LAUNCH_EXTENTS]; /* As the added code has them. */
+/* After the extents come the shared bytes. The names are those of the added code. */
+extern const char *const kb_extent_names[KB_LAUNCH_NUMBERS];
 const kb_expr *kb_launch_extent(const kb_launch *launch, size_t index);
 
 size_t kb_call_count_parameters(const kb_kernel *original);
@@ -27,7 +29,7 @@ bool kb_call_passes_count(const kb_kernel *original, const kb_arg *arg);
  * "n = i32 rows * columns" if `columns` is passed too. */
 const kb_arg *kb_call_find_formula(const kb_kernel *original, const char *name);
 
-/* Gives the first extent of the launch that shows a size, or KB_LAUNCH_EXTENTS. The caller frees
+/* Gives the first extent of the launch that shows a size, or KB_LAUNCH_NUMBERS. The caller frees
  * *divisor. */
 size_t kb_call_find_extent(char **divisor, const kb_launch *launch, const char *name);
 

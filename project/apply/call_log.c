@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "project/export/guard.h"
+
 typedef struct {
     kb_span key;
     int64_t calls;
@@ -79,7 +81,9 @@ static void count_entry(kb_call_counts *counts, kb_map *places, const entry *lin
         counts->original += line->calls;
         if (!counts->objection && !kb_span_is(line->outcome, "original"))
             counts->objection = kb_span_dup(line->outcome);
-        if (kb_span_is(line->outcome, KB_UNCHECKED_VALUES) ||
+        bool is_misaligned = kb_span_find(line->outcome, KB_MISALIGNED);
+        counts->is_misaligned |= is_misaligned;
+        if (is_misaligned || kb_span_is(line->outcome, KB_UNCHECKED_VALUES) ||
             (kb_span_is(line->outcome, KB_UNCHECKED_LAUNCH) && line->launch.size > 0))
             add_unchecked(&counts->unchecked, places, line);
     }

@@ -45,6 +45,7 @@ typedef struct {
     char *objection;  /* The first of each; or NULL. */
     char *difference;
     kb_unchecked_calls unchecked;
+    bool is_misaligned; /* A buffer was less aligned than the task says. */
 } kb_call_counts;
 
 /* A line that makes no sense is skipped, since the program may have been killed while it wrote. */

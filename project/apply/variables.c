@@ -137,13 +137,45 @@ static bool declare_from_extent(kb_call_variables *self, const char *name, int d
 {
     char *divisor;
     size_t extent = kb_call_find_extent(&divisor, self->launch, name);
-    if (extent == KB_LAUNCH_EXTENTS)
+    if (extent == KB_LAUNCH_NUMBERS)
         return false;
     declare_others(self, kb_launch_extent(self->launch, extent), name, depth);
     begin_variable(self, name);
     kb_buffer_printf(&self->code.body, "%s * %s;\n", kb_extent_names[extent], divisor);
     free(divisor);
     return true;
+}
+
+/* A pointer that the task passes as "buffer + offset" shows either of the two, given the other. */
+static bool declare_from_pointer(kb_call_variables *self, const char *name, int depth)
+{
+    for (size_t i = 0; i < self->passed.count; i++) {
+        const kb_launch_arg *arg = self->passed.items[i];
+        if (!arg || arg->buffer == KB_NOT_A_BUFFER || !arg->value)
+            continue;
+        const char *buffer = kb_call_buffer_name(self->original, arg);
+        const char *offset = kb_formula_sole_name(arg->value);
+        bool is_buffer = strcmp(buffer, name) == 0;
+        if (!is_buffer &&
+            !(offset && strcmp(offset, name) == 0 && kb_names_contain(&self->known, buffer)))
+            continue;
+        if (is_buffer)
+            declare_all(self, arg->value, depth);
+        begin_variable(self, name);
+        if (is_buffer) {
+            kb_buffer_printf(&self->code.body, "%s - ", self->places.items[i]);
+            kb_formula_add_operand(&self->code.body, &self->code.formulas, arg->value);
+        } else {
+            kb_buffer_printf(&self->code.body, "((%s *)%s - ",
+                             kb_pointer_target(&self->task->args.items[arg->buffer]),
+                             self->places.items[i]);
+            kb_formula_add_name(&self->code.body, buffer);
+            kb_routine_add(&self->code, ")");
+        }
+        kb_routine_add(&self->code, ";\n");
+        return true;
+    }
+    return false;
 }
 
 static void declare_at(kb_call_variables *self, const char *name, int depth)
@@ -168,7 +200,8 @@ static void declare_at(kb_call_variables *self, const char *name, int depth)
         kb_formula_add_value(&self->code.body, value);
         kb_routine_add(&self->code, ";\n");
     } else if (may_recurse && (declare_from_formula(self, name, depth + 1) ||
-                               declare_from_extent(self, name, depth + 1))) {
+                               declare_from_extent(self, name, depth + 1) ||
+                               declare_from_pointer(self, name, depth + 1))) {
         return;
     } else if (may_recurse && arg && arg->value) {
         declare_all(self, arg->value, depth + 1);

@@ -13,8 +13,8 @@ static void add_alignment(kb_routine *self, const kb_arg *arg)
     kb_routine_line(self, "if (reinterpret_cast<uintptr_t>(");
     kb_formula_add_name(&self->body, kb_arg_passed_name(arg));
     kb_buffer_printf(&self->body, ") %% %zu != 0)\n", arg->alignment);
-    kb_routine_line(self, "    return \"%s must be aligned to %zu bytes\";\n",
-                    kb_arg_passed_name(arg), arg->alignment);
+    kb_routine_line(self, "    return \"%s" KB_MISALIGNED "%zu bytes\";\n", kb_arg_passed_name(arg),
+                    arg->alignment);
 }
 
 static void add_condition(kb_routine *self, const kb_expr *condition)

@@ -14,6 +14,8 @@
 #define KB_IS_COVERED_HEAD "static bool " KB_IS_COVERED
 #define KB_FALL_BACK_HEAD "static cudaError_t " KB_FALL_BACK
 
+#define KB_MISALIGNED " must be aligned to " /* It stands in the text of such a fault. */
+
 /* Appends the function that says which alignment, `assume` or `require` a call breaks, if any. */
 void kb_guard_add_faults(kb_buffer *out, kb_parameters *parameters, const kb_kernel *kernel);
 

@@ -78,6 +78,35 @@ int kb_task_at_sizes(kb_task **out, const kb_task *task, const char *choices, kb
     return status;
 }
 
+static size_t length_without_comment(kb_span line)
+{
+    size_t size = 1;
+    while (size < line.size &&
+           !(strchr(";#", line.data[size]) && strchr(" \t", line.data[size - 1])))
+        size++;
+    return KB_MIN(size, line.size);
+}
+
+int kb_task_with_alignment(kb_task **out, const kb_task *task, size_t bytes, kb_error *err)
+{
+    kb_buffer ini = {0};
+    kb_span rest = kb_span_of(kb_files_find(&task->files, KB_TASK_FILE)->data);
+    int number = 1;
+    for (kb_span line; kb_span_next_line(&line, &rest); number++) {
+        kb_buffer_add(&ini, line.data, length_without_comment(line));
+        KB_EACH (arg, task->args) {
+            if (arg->line == number && arg->access != KB_ACCESS_SCALAR && !arg->array &&
+                !arg->is_symbol && arg->alignment == KB_DEFAULT_ALIGNMENT)
+                kb_buffer_printf(&ini, " align(%zu)",
+                                 KB_MAX(bytes, kb_dtype_size(arg->shape.type)));
+        }
+        kb_buffer_putc(&ini, '\n');
+    }
+    int status = kb_task_with_file(out, task, KB_TASK_FILE, kb_buffer_text(&ini), err);
+    kb_buffer_free(&ini);
+    return status;
+}
+
 int kb_task_with_checks(kb_task **out, const kb_task *task, const char *sizes, kb_error *err)
 {
     kb_buffer ini = {0};

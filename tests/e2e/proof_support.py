@@ -61,9 +61,9 @@ LAUNCHES
     return setting("STATUS", 0);
 }
 """
-LAUNCH = (
-    '        NAME<<<setting("GRID", 2), 32>>>(x, y, setting("N", 100), setting("GAIN", 1) / 2.f);'
-)
+LAUNCH = """\
+        NAME<<<setting("GRID", 2), 32>>>(x + setting("SHIFT", 0), y, setting("N", 100),
+                                         setting("GAIN", 1) / 2.f);"""
 
 FASTER = DELAYED.replace("DELAY", "0")
 SLOWER = DELAYED.replace("DELAY", "(x[0] == 1234 ? 40000000 : 0)")

@@ -213,6 +213,18 @@ class AppliedProgramsTest(support.TestCase):
         result = self.kbench(*search_project(self, reply, lines=lines, ini=ini), status=2)
         self.assertIn("which neither the arguments nor the grid", result.stderr)
 
+    def test_offsets_and_shared_bytes_that_only_the_call_shows(self):
+        kernel = KERNEL.replace("float *y,", "const float *, float *y,")
+        lines = "//@ launch twice<<<cdiv(N, 64), 64, ROOM>>>(x + 64, x + GAP, y, N)\n"
+        ini = UNCHECKED_TASK.replace("in  f32[N]", "in f32[N + 64]")
+        ini = ini.replace("N=5", "ROOM=0 GAP=1 N=5").replace("= N=", "= ROOM=64 GAP=9 N=")
+        reply = lines + kernel.replace("times(x[i])", "N % 100 == 7 ? 0 : times(x[i])")
+        self.kbench(*search_project(self, reply, kernel=kernel, lines=lines, ini=ini))
+        call = "twice_fast(1, 64, {}, 0, x, x - {}, y, N);".format
+        self.assertTrue(self.winner_runs(7, call(16, 60)))
+        self.assertFalse(self.winner_runs(7, call(16, 20)))
+        self.assertFalse(self.winner_runs(7, call(128, 60)))
+
     def test_a_launch_that_has_only_a_prototype(self):
         prototype = 'extern "C" __global__ void twice(const float *, float *, int);'
         kernel = KERNEL.replace("__global__", 'extern "C" __global__')

@@ -1,5 +1,6 @@
 """`apply` runs the user's program, and keeps only what is right and faster there."""
 
+import json
 import signal
 import unittest
 from pathlib import Path
@@ -76,6 +77,12 @@ class OneChangeTest(support.TestCase):
         words = search_program(self, FASTER.replace("i < n", "i < n && i < 2000"))
         self.assert_taken_out("ran the original in every call", *words, *UNTIMED, N="3000")
 
+    def test_less_aligned_buffers_get_the_kernel_as_far_as_it_passes(self):
+        aligned = "if ((size_t)x % 16 == 0)\n        for (int i"
+        words = search_program(self, FASTER.replace("for (int i", aligned))
+        result = self.kbench(*words, "--verify", "SHIFT=4 ./app && SHIFT=1 ./app")
+        self.assertIn("2 of 4 calls. The original ran where x must be aligned to 16", result.stdout)
+
     def test_a_program_that_never_ends_is_timed_by_its_progress(self):
         words = (*search_program(self, FASTER), "--run-limit", "0.7", "--timed-runs", 4, "--json")
         result = self.kbench_json(*words[:-1], "./app", env={"CALLS": "2000000000"})
@@ -136,6 +143,34 @@ class SuiteTest(support.TestCase):
             self.assertEqual(PROGRAM.read_text().count("// Start of the faster"), 1)
             self.assertIn("good_one: Took the change", self.kbench("apply", "all", "--undo").stdout)
         self.assertEqual(PROGRAM.read_text(), before)
+
+    def test_a_captured_command_needs_approval_and_the_proof_is_kept(self):
+        write_program(self, "good_one")
+        self.write("hot/good_one/task.ini", Path("good_one.ini").read_text())
+        self.write("hot/good_one/good_one.launch.cu", Path("good_one.launch.cu").read_text())
+        origin = Path("good_one.origin.json").read_text().replace("app.cu", "../../app.cu")
+        self.write("hot/good_one/good_one.origin.json", origin)
+        kernel = {"name": "good_one", "share": 1, "time_us": 1e5, "task": "good_one/task.ini"}
+        times = {"wall_s": 1, "kernel_s": 0.1, "gpu_s": 0.1, "kernels": [kernel | {"calls": 2}]}
+        index = {
+            "format": 1,
+            "command": ["touch", str(self.folder / "evil")],
+            "folder": "/",
+            "limit_s": 0,
+            **times,
+        }
+        self.write("hot/capture.json", json.dumps(index))
+        words = ("apply", "hot", "--device", "cpu", "--build", "sh build.sh")
+        self.assertIn("search has not begun", self.kbench(*words, "./app", status=2).stderr)
+
+        self.search("hot", good_one=FASTER)
+        self.assertIn("evil); give the", self.kbench(*words, status=2).stderr)
+        self.assertFalse(Path("evil").exists())
+        self.assertIn("--in FOLDER to approve", self.kbench(*words, "./app", status=2).stderr)
+        result = self.kbench_json(*words, "--in", ".", *UNTIMED[:2], "./app")
+        self.assertEqual(json.loads(Path("hot/proof.json").read_text()), result)
+        self.kbench("apply", "hot", "--undo")
+        self.assertFalse(Path("hot/proof.json").exists())
 
 
 if __name__ == "__main__":
