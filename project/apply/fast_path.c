@@ -91,23 +91,47 @@ static bool is_system_macro(kb_span name)
            kb_word_is_among(name, "NULL NAN INFINITY assert");
 }
 
+typedef struct {
+    kb_spans names;
+    kb_map is_listed;
+} name_set;
+
+static void add_name(name_set *set, kb_span name)
+{
+    if (kb_map_get(&set->is_listed, kb_token_key(name)))
+        return;
+    kb_map_set(&set->is_listed, kb_token_key(name), 1);
+    KB_PUSH(set->names, name);
+}
+
+/* The standard headers that the code includes may use any such name, as they do `max`. */
+static void add_lowercase_macros(name_set *set, const kb_project_file *source)
+{
+    KB_EACH (part, source->parts) {
+        if (part->names.count == 0 || !kb_span_is(part->tokens.items[0], "#"))
+            continue;
+        kb_span name = part->names.items[0];
+        if (strspn(name.data, "abcdefghijklmnopqrstuvwxyz_") >= name.size && !is_system_macro(name))
+            add_name(set, name);
+    }
+}
+
 /* The names that must not be macros where the code begins. The caller frees the items. */
 static kb_spans find_macros_to_hide(const char *code, const kb_fast_path *path)
 {
-    kb_spans names = {0};
-    kb_map is_listed = {0};
+    name_set set = {0};
     kb_tokens tokens = kb_tokens_of(code);
     kb_span previous = kb_span_of("");
     for (kb_span name; kb_tokens_next(&name, &tokens); previous = name) {
         bool is_own = kb_word_is_among(previous, "define undef");
-        if (!kb_is_name(name) || kb_map_get(&is_listed, kb_token_key(name)) ||
-            (!is_own && (is_system_macro(name) || !kb_project_defines_macro(path->project, name))))
-            continue;
-        kb_map_set(&is_listed, kb_token_key(name), 1);
-        KB_PUSH(names, name);
+        if (kb_is_name(name) &&
+            (is_own || (!is_system_macro(name) && kb_project_defines_macro(path->project, name))))
+            add_name(&set, name);
     }
-    kb_map_free(&is_listed);
-    return names;
+    KB_EACH (source, *path->project)
+        add_lowercase_macros(&set, source);
+    kb_map_free(&set.is_listed);
+    return set.names;
 }
 
 static void add_enclosed(kb_buffer *out, const kb_fast_path *path, const char *code)

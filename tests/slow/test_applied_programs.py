@@ -96,7 +96,11 @@ class AppliedProgramsTest(support.TestCase):
 
     def test_nvcc_builds_the_comparison_of_every_kind_of_output(self):
         self.require("nvcc")
-        self.kbench(*search_outputs(self), "--build", "cp tiny/kernel.cuh $$.cu", "true", status=1)
+        words = search_outputs(self)
+        header = Path("tiny/kernel.cuh")
+        macros = "#define max(a, b) ((a) > (b) ? (a) : (b))\n#define load 3\nusing namespace std;\n"
+        header.write_text(header.read_text().replace("struct", macros + "struct", 1))
+        self.kbench(*words, "--build", "cp tiny/kernel.cuh $$.cu", "true", status=1)
         (compared,) = (path for path in Path().glob("*.cu") if "kb_both" in path.read_text())
         self.nvcc("-c", compared)
 
