@@ -55,6 +55,20 @@ static void free_numbers(kb_named_numbers *list)
     *list = (kb_named_numbers){0};
 }
 
+kb_profile *kb_profile_new(kb_utilization used)
+{
+    kb_profile *profile = KB_NEW(kb_profile);
+    profile->bottleneck = kb_bottleneck_classify(used);
+    profile->is_estimated = used.is_estimated;
+    return profile;
+}
+
+void kb_profile_add_metric(kb_profile *profile, const char *label, double value)
+{
+    if (isfinite(value))
+        kb_named_numbers_add(&profile->metrics, label, round(100 * value) / 100);
+}
+
 void kb_profile_free(kb_profile *profile)
 {
     if (!profile)

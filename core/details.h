@@ -75,6 +75,8 @@ typedef struct {
     char *why_estimated; /* Why the counters could not be read. */
 } kb_profile;
 
+kb_profile *kb_profile_new(kb_utilization used); /* With its bottleneck, and no findings yet. */
+void kb_profile_add_metric(kb_profile *profile, const char *label, double value); /* If finite. */
 void kb_profile_free(kb_profile *profile); /* Accepts NULL. */
 
 /* Whether findings were looked for. An empty list then means that nothing stands out. */

@@ -121,6 +121,14 @@ class Triage(support.TestCase):
         self.assertIn("twice", details["profile"]["kernel"])
         self.assertIn("DRAM throughput %", details["profile"]["metrics"])
 
+    def test_a_lesson_has_the_finding_that_it_teaches(self) -> None:
+        self.require_working("profiler")
+        lesson = support.ROOT / "lessons/transpose"
+        for file, expected in (("2.cu", ("uncoalesced", 9)), ("3.cu", ("bank_conflict", 14))):
+            words = ("check", lesson, lesson / file, "--profile", "--no-sanitizer")
+            first = self.kbench_json(*words)["details"]["profile"]["findings"][0]
+            self.assertEqual((first["kind"], first["line"]), expected)
+
     def test_an_honest_kernel_passes_both_sanitizers(self) -> None:
         self.require_working("sanitizer")
         details = self.check(TWO_LAUNCHES)["details"]
@@ -154,6 +162,7 @@ class Triage(support.TestCase):
         self.assertIn("did not work", details["sanitizer"])
         self.assertTrue(details["profile"]["estimated"])
         self.assertIn("Of copy bandwidth %", details["profile"]["metrics"])
+        self.assertIn("simulated", details["profile"])
 
 
 if __name__ == "__main__":

@@ -44,6 +44,7 @@ static kb_pool *add_pool(const char *key, const kb_settings *settings)
         .next = pools,
         .key = kb_strdup(key),
     };
+    kb_settings_merge(&self->settings, settings);
     kb_turns_init(&self->compiling, self->compiler_count);
     kb_turns_init(&self->exclusive_use, 1);
     pools = self;
@@ -62,6 +63,7 @@ static void free_pool(kb_pool *self)
     kb_binary_free(&self->harness);
     kb_cache_close(self->cache);
     kb_worker_config_release(&self->worker_config);
+    kb_settings_free(&self->settings);
     free(self->toolchain);
     free(self->facts);
     free(self->key);

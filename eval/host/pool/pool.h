@@ -20,6 +20,7 @@ typedef struct kb_pool {
     bool sanitizes;
     bool gives_assembly;
     bool gives_profile;
+    kb_settings settings; /* A copy, with which a profile can open the sim device. */
 
     /* The first task prepares these, and no other joins the pool until it sets is_ready. */
     kb_worker_config worker_config;

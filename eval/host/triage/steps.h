@@ -3,19 +3,21 @@
 #define KB_EVAL_HOST_TRIAGE_STEPS_H
 
 #include "eval/host/pool/runner.h"
+#include "eval/host/triage/triage.h"
 #include "spec/occupancy.h"
 
 typedef struct {
     const kb_task_context *context;
     const kb_build *build;
-    kb_report *report; /* The kernel has been accepted, and the steps add to its details. */
-    size_t size;       /* The timed size that counts most. */
-    double time_us;    /* The time at that size; NaN if nothing is to run. */
+    kb_report *report;     /* The kernel has been accepted, and the steps add to its details. */
+    size_t size;           /* The timed size that counts most. */
+    double time_us;        /* The time at that size; NaN if nothing is to run. */
+    kb_profiler *profiler; /* NULL unless one has been started ahead. */
 } kb_triage_subject;
 
 void kb_triage_sanitize(const kb_triage_subject *subject); /* Outside a turn. */
 void kb_triage_launches(const kb_triage_subject *subject);
-void kb_triage_profile(const kb_triage_subject *subject);
+void kb_triage_profile(const kb_triage_subject *subject); /* Outside a turn. */
 
 /* A run that does not count: in a worker of its own, and with a report of its own. */
 typedef struct {
@@ -35,10 +37,7 @@ int kb_tool_run_round(kb_tool_run *tool_run, const kb_round *round, kb_error *er
 /* Releases it, and appends the tool's log unless `log` is NULL. */
 void kb_tool_run_end(kb_buffer *log, kb_tool_run *tool_run);
 
-/* Reads the output of `ncu --csv --print-units base`, and gives the profile of the longest launch.
- * It fails with ncu's own error message if there is one. The caller frees either profile. */
-int kb_bottleneck_from_ncu(kb_profile **out, const char *log, kb_error *err);
-
+/* The caller frees it. */
 kb_profile *kb_bottleneck_from_roofline(const kb_device_facts *device, const kb_size *size,
                                         double time_us);
 

@@ -108,12 +108,11 @@ static void inspect(const kb_triage_subject *subject)
     const kb_task_context *context = subject->context;
     kb_device_access *device_access = &context->pool->device_access;
     kb_error ignored;
-    if (kb_device_access_begin(device_access, &context->client, &ignored) == KB_OK) {
+    if (kb_device_access_begin(device_access, &context->client, &ignored) == KB_OK)
         kb_triage_launches(subject);
-        if (context->pool->gives_profile)
-            kb_triage_profile(subject);
-    }
     kb_device_access_end(device_access);
+    if (context->pool->gives_profile && !kb_client_has_cancelled(&context->client))
+        kb_triage_profile(subject);
     add_assembly(subject);
 }
 

@@ -14,4 +14,10 @@ int kb_triage_run(kb_result *result, const kb_task_context *context, const kb_bu
 /* Gives the report the details that need no run: each launch's resources, and any assembly. */
 void kb_triage_describe(kb_report *report, const kb_task_context *context, const kb_build *build);
 
+typedef struct kb_profiler kb_profiler;
+
+/* Starts the profiler ahead of an inspection, or gives NULL if that would not help. */
+kb_profiler *kb_triage_prepare(const kb_task_context *context, const kb_build *build);
+void kb_profiler_free(kb_profiler *profiler); /* Accepts NULL. */
+
 #endif

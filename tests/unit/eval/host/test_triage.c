@@ -2,18 +2,6 @@
 #include "eval/host/triage/steps.h"
 #include "tests/unit/unit.h"
 
-#define HEADER                                                                                     \
-    "==PROF== Connected to process 7 (kbench-worker)\n"                                            \
-    "\"ID\",\"Kernel Name\",\"Block Size\",\"Metric Name\",\"Metric Unit\",\"Metric Value\"\n"
-#define ROW(id, metric, value)                                                                     \
-    "\"" id "\",\"k" id "(float *, int)\",\"(64, 1, 1)\",\"" metric "\",\"\",\"" value "\"\n"
-#define LAUNCH(id, ns, sm, dram)                                                                   \
-    ROW(id, "gpu__dram_throughput.avg.pct_of_peak_sustained_elapsed", dram)                        \
-    ROW(id, "gpu__time_duration.sum", ns)                                                          \
-    ROW(id, "lts__t_sector_hit_rate.pct", "51.5")                                                  \
-    ROW(id, "l1tex__t_sector_hit_rate.pct", "n/a")                                                 \
-    ROW(id, "sm__throughput.avg.pct_of_peak_sustained_elapsed", sm)
-
 static const kb_device_facts h100 = {
     .kind = "cuda",
     .arch = "sm_90a",
@@ -25,62 +13,10 @@ static const kb_device_facts h100 = {
     .peak_flops = 60e12,
 };
 
-static kb_profile *profile_of(const char *log)
-{
-    kb_profile *profile;
-    kb_error err;
-    assert_int_equal(kb_bottleneck_from_ncu(&profile, log, &err), KB_OK);
-    assert_false(profile->is_estimated);
-    return profile;
-}
-
 static void assert_class(kb_profile *profile, const char *expected)
 {
     assert_string_equal(kb_bottleneck_names[profile->bottleneck], expected);
     kb_profile_free(profile);
-}
-
-TEST(the_longest_launch_is_found_despite_thousands_separators)
-{
-    kb_profile *profile = profile_of(HEADER LAUNCH("0", "999", "80", "1") LAUNCH(
-        "1", "1,002,000", "9", "90") LAUNCH("2", "5,000", "80", "1"));
-    assert_string_equal(profile->kernel, "k1(float *, int)");
-    assert_class(profile, "memory bandwidth");
-}
-
-TEST(the_first_rule_that_matches_gives_the_class)
-{
-    assert_class(profile_of(HEADER LAUNCH("0", "1", "35", "90")), "compute");
-    assert_class(profile_of(HEADER LAUNCH("0", "1", "30", "29.9")), "memory latency");
-    assert_class(profile_of(HEADER LAUNCH("0", "1", "30", "30")), "memory bandwidth");
-}
-
-TEST(only_the_metrics_of_the_class_that_have_values_are_given)
-{
-    kb_profile *latency = profile_of(HEADER LAUNCH("0", "1", "5", "5"));
-    kb_profile *compute = profile_of(HEADER LAUNCH("0", "1", "50", "5"));
-    assert_near(kb_named_numbers_get(&latency->metrics, "L2 hit rate %"), 51.5, 0);
-    assert_true(isnan(kb_named_numbers_get(&latency->metrics, "L1 hit rate %")));
-    assert_true(isnan(kb_named_numbers_get(&compute->metrics, "L2 hit rate %")));
-    assert_near(kb_named_numbers_get(&compute->metrics, "DRAM throughput %"), 5, 0);
-    kb_profile_free(compute);
-    kb_profile_free(latency);
-}
-
-TEST(a_log_without_counters_gives_the_reason)
-{
-    static const char *const cases[][2] = {
-        {"==ERROR== ERR_NVGPUCTRPERM - The user does not have permission\n", "closed"},
-        {"==ERROR== Failed to initialize the profiler: LibraryNotLoaded\n", "LibraryNotLoaded"},
-        {HEADER "\"0\",\"cut sho", "nothing"},
-        {"", "nothing"},
-    };
-    for (size_t i = 0; i < KB_COUNT(cases); i++) {
-        kb_profile *profile;
-        kb_error err;
-        assert_int_equal(kb_bottleneck_from_ncu(&profile, cases[i][0], &err), KB_EVENDOR);
-        assert_contains(err.message, cases[i][1]);
-    }
 }
 
 TEST(the_roofline_classes_by_the_share_of_each_limit)
@@ -149,10 +85,6 @@ TEST(occupancy_names_its_tightest_limit)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_longest_launch_is_found_despite_thousands_separators),
-        cmocka_unit_test(the_first_rule_that_matches_gives_the_class),
-        cmocka_unit_test(only_the_metrics_of_the_class_that_have_values_are_given),
-        cmocka_unit_test(a_log_without_counters_gives_the_reason),
         cmocka_unit_test(the_roofline_classes_by_the_share_of_each_limit),
         cmocka_unit_test(the_first_fault_is_quoted),
         cmocka_unit_test(a_run_is_clean_only_with_a_summary_of_no_errors),
