@@ -1,4 +1,4 @@
-/* Checks and compiles a task's own reference, for init. */
+/* Checks and compiles a task's own start, for init and capture. */
 #include "app/try_task.h"
 
 #include <math.h>
@@ -24,7 +24,7 @@ static int judge(const kb_report *report, const kb_task *task, kb_error *err)
     if (report->verdict.status == KB_STATUS_OK)
         return KB_OK;
     int status = report->verdict.status == KB_STATUS_UNSUPPORTED ? KB_EUNSUPPORTED : KB_EINPUT;
-    return kb_fail(err, status, "%s fails its own check (%s): %s", task->reference.name,
+    return kb_fail(err, status, "%s fails its own check (%s): %s", task->start.name,
                    kb_status_names[report->verdict.status], report->message);
 }
 
@@ -38,8 +38,8 @@ static attempt evaluate(const kb_task *task, const kb_settings *settings, kb_job
         made.device = kb_strdup(evaluator->device->name);
         made.is_gpu = !kb_device_is_cpu(evaluator->device);
         kb_job job = {.kind = kind,
-                      .file = task->reference.name,
-                      .source = task->reference.text,
+                      .file = task->start.name,
+                      .source = task->start.text,
                       .config = "",
                       .rival_config = "",
                       .best_us = NAN};
@@ -54,7 +54,7 @@ static attempt evaluate(const kb_task *task, const kb_settings *settings, kb_job
     return made;
 }
 
-static attempt run_reference(const kb_task *task, const kb_settings *given)
+static attempt run_start(const kb_task *task, const kb_settings *given)
 {
     kb_settings settings = {0};
     kb_settings_merge(&settings, given);
@@ -64,7 +64,7 @@ static attempt run_reference(const kb_task *task, const kb_settings *given)
     return made;
 }
 
-static attempt compile_reference(const kb_task *task, const kb_settings *given, const char *arch)
+static attempt compile_start(const kb_task *task, const kb_settings *given, const char *arch)
 {
     kb_settings settings = {0};
     kb_settings_merge(&settings, given);
@@ -93,13 +93,13 @@ static int try_open_task(kb_task_trial *out, const kb_task *task, const kb_setti
 {
     bool is_hip = kb_source_is_hip(task->reference.text, &task->files);
     const char *arch = is_hip ? AMD_ARCH : NVIDIA_ARCH;
-    attempt run = run_reference(task, settings);
+    attempt run = run_start(task, settings);
     bool is_unbuilt = was_rejected_as(&run, KB_STATUS_COMPILE);
     if (was_rejected_as(&run, KB_STATUS_UNSUPPORTED) || (is_unbuilt && is_hip))
         run.status = KB_EUNSUPPORTED;
     attempt compiled = {.status = KB_ENOTFOUND};
     if (!run.is_gpu && (is_unbuilt || !is_final(&run)))
-        compiled = compile_reference(task, settings, arch);
+        compiled = compile_start(task, settings, arch);
     /* The device at hand may lack something that a GPU has. */
     if (is_unbuilt && compiled.status == KB_OK)
         run.status = KB_EUNSUPPORTED;

@@ -15,6 +15,7 @@ extern const kb_subcommand kb_subcommand_resume;
 extern const kb_subcommand kb_subcommand_suite;
 extern const kb_subcommand kb_subcommand_check;
 extern const kb_subcommand kb_subcommand_init;
+extern const kb_subcommand kb_subcommand_capture;
 extern const kb_subcommand kb_subcommand_show;
 extern const kb_subcommand kb_subcommand_replay;
 extern const kb_subcommand kb_subcommand_start;
@@ -39,6 +40,7 @@ const kb_subcommand *const kb_subcommands[] = {
     &kb_subcommand_suite,
     &kb_subcommand_check,
     &kb_subcommand_init,
+    &kb_subcommand_capture,
     &kb_subcommand_show,
     &kb_subcommand_replay,
     &kb_subcommand_start,

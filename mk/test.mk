@@ -67,6 +67,15 @@ $(NVML_DOUBLE): tests/doubles/nvml.c tests/doubles/nvml.h
 	@mkdir -p $(@D)
 	@$(CC) $(COMPILE_FLAGS) $(CFLAGS) -shared -fPIC -Wl,-soname,$(@F) $< -o $@
 
+# One file stands in for the CUDA driver and for CUPTI, under the names of both.
+CUDA_DOUBLE := $(BUILD)/tests/doubles/libcuda.so.1
+test-programs: $(CUDA_DOUBLE)
+
+$(CUDA_DOUBLE): tests/doubles/cuda_driver.c tests/doubles/cuda_driver.h project/capture/inject/vendor.h
+	@mkdir -p $(@D)
+	@$(CC) $(COMPILE_FLAGS) $(CFLAGS) -shared -fPIC -Wl,-soname,$(@F) $< -ldl -o $@
+	@ln -sf $(@F) $(@D)/libcupti.so.13
+
 $(HOST_TESTS)/kbench-worker: | $(BUILD)/kbench-worker
 	@mkdir -p $(@D)
 	@ln -sf ../../../../kbench-worker $@

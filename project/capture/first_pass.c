@@ -100,6 +100,36 @@ int kb_watch_program(kb_survey *out, kb_program_outcome *outcome, const kb_progr
     return status == KB_OK ? read_logs(out, folder, err) : status;
 }
 
+static bool is_built_for_amd(const char *program)
+{
+    static const char runtime[] = "libamdhip64.so";
+    kb_span content;
+    kb_error ignored;
+    kb_file_map(&content, program, &ignored);
+    bool names_it = memmem(content.data, content.size, runtime, sizeof runtime - 1) != NULL;
+    kb_file_unmap(content);
+    return names_it;
+}
+
+int kb_explain_no_kernels(const kb_survey *survey, const kb_program_command *command, kb_error *err)
+{
+    const char *program = command->argv[0];
+    if (survey->problem)
+        return kb_fail(err, KB_EINPUT, "%s cannot be watched: %s", program, survey->problem);
+    if (survey->process_count > 0)
+        return kb_fail(err, KB_EINPUT, "%s started CUDA, but ran no kernel%s", program,
+                       command->limit_s > 0 ? " within its limit" : "");
+    if (is_built_for_amd(program))
+        return kb_fail(err, KB_EINPUT,
+                       "%s is built for AMD GPUs, and capture watches only NVIDIA's; write a task "
+                       "from its source with 'kbench-tui init'",
+                       program);
+    return kb_fail(err, KB_EINPUT,
+                   "%s never started CUDA. It must run on an NVIDIA GPU of this machine, and not "
+                   "in a container of its own; $TMPDIR must allow programs to run from it",
+                   program);
+}
+
 /* A library that is linked statically has no file of its own, and shows only in its names. */
 static const struct {
     const char *library;

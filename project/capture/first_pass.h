@@ -17,6 +17,10 @@ int kb_time_kernels(kb_kernel_ranking *out, kb_program_outcome *outcome,
 int kb_watch_program(kb_survey *out, kb_program_outcome *outcome, const kb_program_command *command,
                      kb_watch_pass pass, const char *folder, kb_error *err);
 
+/* Fails with KB_EINPUT and the reason why a run showed no kernel. */
+int kb_explain_no_kernels(const kb_survey *survey, const kb_program_command *command,
+                          kb_error *err);
+
 kb_kernel_ranking kb_rank_kernels(kb_survey *survey, const kb_program_outcome *outcome,
                                   const kb_program_command *command);
 

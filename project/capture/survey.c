@@ -4,7 +4,7 @@
 typedef struct {
     kb_survey *survey;
     size_t first_launch;
-    kb_map launch_of_correlation; /* Holds 1 + the index. */
+    kb_map call_of_correlation; /* Holds 1 + the index. */
     kb_map calls_of_name;
     kb_map unassigned_ns; /* By shape: the time of the runs whose own launch is unknown. */
 } log_reader;
@@ -84,14 +84,17 @@ static bool read_run(log_reader *self, kb_span rest)
     kernel->time_us += 1e-3 * (double)time_ns;
     KB_PUSH(self->survey->busy, (kb_busy_time){run.start_ns, run.end_ns});
 
-    int64_t place = kb_map_get(&self->launch_of_correlation, correlation_key(run.correlation));
-    kb_surveyed_launch *launch = place > 0 ? &self->survey->launches.items[place - 1] : NULL;
+    int64_t place = kb_map_get(&self->call_of_correlation, correlation_key(run.correlation));
+    kb_surveyed_call *call = place > 0 ? &self->survey->calls.items[place - 1] : NULL;
+    kb_surveyed_launch *launch = call ? &self->survey->launches.items[call->launch] : NULL;
     uint64_t key = shape_key(run.name, &run.shape);
-    if (launch && launch->fact.name == run.name)
-        launch->time_us += 1e-3 * (double)time_ns;
-    else
+    if (launch && launch->fact.name == run.name) {
+        call->time_us = (float)(1e-3 * (double)time_ns);
+        launch->time_us += call->time_us;
+    } else {
         kb_map_set(&self->unassigned_ns, key,
                    (int64_t)((uint64_t)kb_map_get(&self->unassigned_ns, key) + time_ns));
+    }
     return true;
 }
 
@@ -153,9 +156,9 @@ static bool read_call(log_reader *self, kb_span rest)
     int64_t earlier = kb_map_get(&self->calls_of_name, launch->fact.name);
     kb_map_set(&self->calls_of_name, launch->fact.name, earlier + 1);
     if (!launch->fact.is_in_graph)
-        kb_map_set(&self->launch_of_correlation, correlation_key(call.correlation),
-                   (int64_t)call.launch + 1);
-    KB_PUSH(self->survey->calls, (kb_surveyed_call){call.launch, (uint32_t)earlier});
+        kb_map_set(&self->call_of_correlation, correlation_key(call.correlation),
+                   (int64_t)self->survey->calls.count + 1);
+    KB_PUSH(self->survey->calls, (kb_surveyed_call){call.launch, (uint32_t)earlier, 0});
     return true;
 }
 
@@ -221,7 +224,7 @@ void kb_survey_add_log(kb_survey *survey, kb_span log)
         log = kb_span_from(log, head.size);
     assign_graph_times(&self);
     survey->process_count++;
-    kb_map_free(&self.launch_of_correlation);
+    kb_map_free(&self.call_of_correlation);
     kb_map_free(&self.calls_of_name);
     kb_map_free(&self.unassigned_ns);
 }

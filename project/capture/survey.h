@@ -29,6 +29,7 @@ typedef struct {
 typedef struct {
     uint32_t launch;  /* An index into the survey's launches. */
     uint32_t earlier; /* How many calls of the same kernel its process made before. */
+    float time_us;    /* 0 in a graph. */
 } kb_surveyed_call;
 
 typedef struct {

@@ -186,7 +186,6 @@ static int write_task(kb_draft *out, const drafter *self, kb_guess *guess, const
     };
     lesson.reference = self->has_launch_line ? request->source : lesson.reference;
     int status = request->watcher ? kb_guess_learn(guess, &lesson, err) : KB_OK;
-    out->is_learnt = request->watcher && status == KB_OK && !guess->not_learnt;
     out->was_watched = request->watcher && !guess->not_learnt;
     if (out->copy && request->path) {
         out->origin =

@@ -29,7 +29,6 @@ typedef struct {
     char *task;
     char *copy; /* These two are NULL unless the function is a bare kernel. */
     char *origin;
-    bool is_learnt;       /* The kinds and shapes come from runs, and are no guesses. */
     char *missing_header; /* One that the source includes and that was not found; or NULL. */
     bool was_watched;     /* The function could be compiled for the watcher. */
 } kb_draft;

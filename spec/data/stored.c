@@ -29,7 +29,7 @@ bool kb_is_stored_name(kb_span text)
 
 static char *path_of_place(const char *folder, const char *name)
 {
-    return kb_format("%s/at-%s", folder, name + KB_HASH_DIGITS + 1);
+    return kb_format("%s/" KB_PLACE_PREFIX "%s", folder, name + KB_HASH_DIGITS + 1);
 }
 
 /* A file system without links still has the data under its hash, so a failure is ignored. */
@@ -231,9 +231,9 @@ int kb_stored_map(kb_span *out, const kb_stored *stored, size_t bytes, kb_error 
     return KB_EINPUT;
 }
 
-const kb_fill *kb_stored_expected(const kb_arg *output, const kb_size *size)
+const kb_fill *kb_stored_recording(const kb_arg *output, const kb_size *size, const char *suffix)
 {
-    char *name = kb_format("%s" KB_EXPECTED_SUFFIX, output->name);
+    char *name = kb_format("%s%s", output->name, suffix);
     const kb_fill *fill = kb_arg_is_output(output) ? kb_size_find_fill(size, name) : NULL;
     free(name);
     return fill && fill->stored ? fill : NULL;

@@ -11,8 +11,12 @@
 
 #define KB_DATA_FOLDER "data" /* Within a session and within a captured folder. */
 
-/* What follows an output's name on a size's line, to give what the reference has to leave there. */
+#define KB_PLACE_PREFIX "at-"
+
+/* These follow an output's name on a size's line, and give what a program had in that buffer after
+ * the launch and before it. The reference has to do the same. */
 #define KB_EXPECTED_SUFFIX "_expected"
+#define KB_BEFORE_SUFFIX "_before"
 
 enum {
     KB_HASH_DIGITS = 16
@@ -48,7 +52,7 @@ int kb_stored_keep(const kb_task *task, const char *folder, kb_error *err);
 /* Maps the elements of a buffer of this size. Release them with kb_file_unmap(). */
 int kb_stored_map(kb_span *out, const kb_stored *stored, size_t bytes, kb_error *err);
 
-/* The fill that holds what the reference has to leave in this output, or NULL. */
-const kb_fill *kb_stored_expected(const kb_arg *output, const kb_size *size);
+/* The fill that a size gives to the output's name with one of the two suffixes, or NULL. */
+const kb_fill *kb_stored_recording(const kb_arg *output, const kb_size *size, const char *suffix);
 
 #endif

@@ -500,7 +500,8 @@ static int check_use(const kb_named_fill *given, const kb_size *size, const kb_t
     kb_speller speller = {.word = kb_span_of(given->name)};
     KB_EACH (arg, task->args) {
         const char *matrix = arg->fill.matrix ? arg->fill.matrix : arg->name;
-        if (kb_stored_expected(arg, size) == &given->fill)
+        if (kb_stored_recording(arg, size, KB_EXPECTED_SUFFIX) == &given->fill ||
+            kb_stored_recording(arg, size, KB_BEFORE_SUFFIX) == &given->fill)
             return KB_OK;
         if (!kb_arg_is_filled(arg))
             continue;

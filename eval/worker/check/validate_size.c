@@ -268,7 +268,7 @@ static int check_second_run(const validation *self, kb_error *err)
 }
 
 /* Where the reference leaves the poison of a `partial` output, the program's buffer held anything,
- * so the poison stays. */
+ * so the poison stays, unless the program is known to have written there. */
 static int upload_expected(const validation *self, size_t index, kb_span expected, kb_error *err)
 {
     const kb_arg *arg = &self->task->args.items[index];
@@ -276,17 +276,23 @@ static int upload_expected(const validation *self, size_t index, kb_span expecte
     const kb_backend *backend = self->harness->backend;
     if (arg->access != KB_ACCESS_OUT || !arg->is_partial)
         return backend->upload(buffer.address, expected.data, expected.size, err);
+    const kb_fill *earlier = kb_stored_recording(arg, self->workspace->size, KB_BEFORE_SUFFIX);
+    kb_span before = {0};
+    if (earlier && kb_stored_map(&before, earlier->stored, expected.size, err) != KB_OK)
+        return KB_EINPUT;
     char *elements = kb_alloc(expected.size, 1);
     int status = backend->download(elements, buffer.address, expected.size, err);
     size_t size = kb_dtype_size(buffer.type);
     uint64_t poison = kb_repeated_byte(kb_poison_byte(buffer.type, 0));
     for (size_t at = 0; status == KB_OK && at < expected.size; at += size) {
-        if (memcmp(elements + at, &poison, size) != 0)
+        if (memcmp(elements + at, &poison, size) != 0 ||
+            (before.data && memcmp(before.data + at, expected.data + at, size) != 0))
             memcpy(elements + at, expected.data + at, size);
     }
     if (status == KB_OK)
         status = backend->upload(buffer.address, elements, expected.size, err);
     free(elements);
+    kb_file_unmap(before);
     return status;
 }
 
@@ -295,7 +301,7 @@ static int upload_expected(const validation *self, size_t index, kb_span expecte
 static int check_expected(const validation *self, size_t index, kb_error *err)
 {
     const kb_arg *arg = &self->task->args.items[index];
-    const kb_fill *fill = kb_stored_expected(arg, self->workspace->size);
+    const kb_fill *fill = kb_stored_recording(arg, self->workspace->size, KB_EXPECTED_SUFFIX);
     kb_array buffer = self->workspace->buffers[index];
     if (!fill || buffer.count == 0)
         return KB_OK;

@@ -133,7 +133,7 @@ int kb_input_fill(kb_values *values, kb_harness *harness, kb_array target,
 
 #define STRONGEST_DISTORTION 0.25
 #define DISTORTION_PER_RTOL 32.0
-#define JITTER 0.125
+#define JITTER 0.5
 
 enum {
     FLAT_WIDTH = 64,

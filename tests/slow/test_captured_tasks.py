@@ -1,0 +1,181 @@
+"""`capture` records launches through the double of the driver, and checks tasks on the cpu device."""
+
+import re
+import shutil
+from pathlib import Path
+
+from capture_support import SCALE, CaptureCase, program_text
+
+KERNELS = """\
+template <class T, int POWER> __global__ void rows(T *y, const T *x, const T *bias, int m, int n)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < m * n)
+        y[i] = POWER * x[i] + (bias ? bias[i % n] : 0);
+}
+
+struct Mesh { int count; const int *links; const float *values; };
+__constant__ float taps[2];
+
+__global__ void gather(float *y, Mesh mesh)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < mesh.count)
+        y[i] = taps[0] * mesh.values[mesh.links[i]] + taps[1];
+}
+
+__global__ void add(float *sum, const float *a, const float *b, int n)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n)
+        sum[i] = a[i] + b[i];
+}
+
+__global__ void smooth(float *y, const float *x, int n)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n)
+        y[i] = x[i - 1] + x[i + 1];
+}
+
+struct Body { float place; int steps; };
+
+__global__ void drift(Body *bodies, float by)
+{
+    bodies[threadIdx.x].place += by * bodies[threadIdx.x].steps;
+}
+
+__global__ void textured(float *y, cudaTextureObject_t texture)
+{
+    y[threadIdx.x] = tex1Dfetch<float>(texture, threadIdx.x);
+}
+
+__global__ void far(float *y, const float *x) { y[threadIdx.x] = x[threadIdx.x]; }
+
+#include "gone.cuh"
+"""
+
+BODY = """\
+    float *pool = filled<float>(16384);
+    for (int step = 0; step < 4; step++) {
+        pool[step] = 7.5f;
+        rows<float, 3><<<8, 64>>>(pool + 512, pool, pool + 1024, 32, 16);
+        rows<float, 3><<<48, 64>>>(pool + 8192, pool + 5120, nullptr, 32, 96);
+        textured<<<1, 256>>>(pool + 1040, 1);
+        far<<<1, 256>>>(pool + 11264, filled<float>(256, 1, 1));
+    }
+    int *links = filled<int>(500);
+    for (int i = 0; i < 500; i++)
+        links[i] = i * 7 % 300;
+    taps[0] = 0.5f;
+    taps[1] = 3;
+    float *y = filled<float>(500), *x = filled<float>(502, 2);
+    gather<<<4, 128>>>(y, Mesh{500, links, filled<float>(300, 3)});
+    add<<<4, 128>>>(y, y, x, 500);
+    smooth<<<4, 128>>>(y, x + 1, 500);
+    Body *bodies;
+    cudaMalloc(&bodies, 300 * sizeof(Body));
+    for (int i = 0; i < 300; i++)
+        bodies[i] = {i * 0.25f, i % 5};
+    kb_double_begin_graph();
+    drift<<<1, 300>>>(bodies, 0.1f);
+    kb_double_end_graph();
+    kb_double_launch_graph();
+    gone<<<1, 300>>>(y);
+    FILE *results = fopen("results", "a");
+    fprintf(results, "%a %a %a\\n", pool[9000], y[400], bodies[7].place);
+    fclose(results);
+"""
+
+# The inputs differ in each run, as they do where atomic operations add up.
+UNSTEADY = """\
+    float *x = filled<float>(1000), *y = filled<float>(1000);
+    for (int step = 0; step < 3; step++) {
+        x[step] = getpid() + 0.5f;
+        scale<<<(1000 + 99) / 100, 100>>>(y, x, 2, 1000);
+    }
+"""
+
+
+class CapturedTasks(CaptureCase):
+    def test_each_kind_of_argument_is_recorded_or_named_with_its_reason(self) -> None:
+        header = self.write("app/gone.cuh", "__global__ void gone(float *y) { y[0] += 1; }\n")
+        self.write("app/notes.cu", "// __global__ void gone(float *y) { }\n")
+        program = self.build_program(KERNELS, BODY)
+        header.unlink()
+        self.command(program)
+        kernels = self.capture("--top", 10, "--", program)["kernels"]
+
+        results = Path("results").read_text().splitlines()
+        self.assertEqual(results, results[:1] * 4)
+        self.assertRegex(self.progress, r"run 2 of at most 3: .* takes up to \d+ KiB in hot")
+
+        rows = self.task_of(kernels["rows<float, 3>"])
+        self.assertIn("y = out f32[m*n]", rows)
+        self.assertIn("bias = in f32[n] stored", rows)
+        self.assertRegex(rows, r"time   = m=32 n=16 time_share=0\.143 x=stored")
+        self.assertRegex(rows, r"time   = m=32 n=96 time_share=0\.857 x=stored\S+ bias=null")
+        self.assertIn("assume    = m == 32\nassume    = n % 16 == 0", rows)
+        self.assertIn("timing    = warm", rows)
+        self.assertIn("launch rows<float, 3><<<cdiv(m*n, 64), 64>>>", rows)
+
+        gather = self.task_of(kernels["gather"])
+        self.assertIn("mesh_values = in f32[300] stored", gather)
+        self.assertIn("taps = in f32[2] stored symbol", gather)
+        self.assertIn("timing    = cold", gather)
+        self.assertIn(">>>(sum, sum, b, n)", self.task_of(kernels["add"]))
+        self.assertIn(">>>(y, x + 1, n)", self.task_of(kernels["smooth"]))
+        self.assertIn("bodies.place = inout f32[300]", self.task_of(kernels["drift"]))
+
+        self.assertIn("texture", kernels["textured"]["why_not"])
+        self.assertIn("another GPU", kernels["far"]["why_not"])
+        self.assertIn("its source was not found", kernels["gone"]["why_not"])
+
+        tasks = "".join(path.read_text() for path in Path("hot").glob("*/task.ini"))
+        needed = set(re.findall(r"stored\((\w+)-", tasks))
+        self.assertEqual({path.name for path in Path("hot/data").glob("?" * 16)}, needed)
+
+    def test_a_source_that_the_program_was_not_built_from_gets_no_task(self) -> None:
+        program = self.build_program(SCALE, UNSTEADY.replace("getpid()", "step"))
+        source = Path("app/main.cu")
+        source.write_text(source.read_text().replace("x[i] + 1", "x[i] + 2"))
+        self.write("hot/data/mine", "")
+        self.write("hot/scale/mine", "")
+        kernel = self.capture("--", program, status=1)["kernels"]["scale"]
+        self.assertIn("does not give what the program gave", kernel["why_not"])
+        left = {str(path) for path in Path("hot").rglob("*") if path.is_file()}
+        self.assertEqual(left, {"hot/capture.json", "hot/data/mine", "hot/scale/mine"})
+
+    def test_a_kernel_that_ignores_where_it_reads_fails_on_constant_data(self) -> None:
+        body = UNSTEADY.replace("x[step] = getpid() + 0.5f", "for (int i = 0; i < 1000; i++) x[i] = 3")
+        self.write("far/away/main.cu", program_text(SCALE, body))
+        program = self.build("far/away/main.cu", "run/main", "-gdwarf-4")
+        Path("run/.git").mkdir()
+        words = ("capture", "--device", "cpu", "--precision", "tf32", "--", "./main")
+        self.command("sh", "-c", 'cd run && exec "$@"', "sh", self.program, *words)
+        task = Path(program).parent / "captured/scale"
+        self.assertIn("precision = tf32", (task / "task.ini").read_text())
+        wrong = self.write("wrong.cu", (task / "start.cu").read_text().replace("x[i]", "x[0]"))
+        verdict = self.kbench_json("check", task, wrong, "--device", "cpu", status=1)
+        self.assertEqual(verdict["status"], "wrong")
+
+    def test_a_session_gets_its_data_back_from_a_new_capture(self) -> None:
+        program = self.build_program(f"#include <unistd.h>\n{SCALE}", UNSTEADY)
+        self.capture("--", program)
+        search = ("--device", "cpu", "--headless", "--strategy", "random", "--budget", 1)
+        self.kbench("run", "hot/scale", "--session", "session", *search)
+        kept = sorted(Path("session/data").glob("?" * 16))
+        self.assertEqual(len(kept), 3)
+        for path in kept:
+            self.assertTrue(path.samefile(Path("hot/data", path.name)))
+            self.assertNotIn(path.read_bytes()[:64], Path("session/session.db").read_bytes())
+
+        shutil.rmtree("hot")
+        shutil.rmtree("session/data")
+        self.kbench("show", "session")
+        refusal = self.kbench("resume", "session", "--headless", "--budget", 2, status=2)
+        self.assertIn("capture the same program", refusal.stderr)
+
+        self.capture("--", program, folder="again")
+        self.kbench("resume", "session", "--headless", "--budget", 2)
+        self.assertEqual(len(list(Path("session/data").glob("?" * 16))), 3)
