@@ -48,19 +48,36 @@ static void print_notices(FILE *stream, kb_queue *inbox)
 
 /* Another thread opens the device. On Ctrl-Z the main thread waits until the GPU's lock is given
  * up, so it must not be the thread that holds that lock. */
-int kb_open_device_with_notices(kb_evaluator **out, const kb_task *task,
-                                const kb_settings *settings, kb_queue *inbox, FILE *notices,
-                                kb_error *err)
+static int open_with_notices(kb_evaluator **out, kb_evaluator_request request, FILE *notices,
+                             kb_error *err)
 {
-    const char *spec = kb_setting_string(settings, &kb_option_device);
-    opening self = {.request = {spec, task, settings, inbox, .cancel = kb_stop_flag()}, .err = err};
+    request.spec = kb_setting_string(request.settings, &kb_option_device);
+    request.cancel = kb_stop_flag();
+    opening self = {.request = request, .err = err};
     pthread_t opener = kb_thread_start("opener", run_opener, &self);
-    print_notices(notices, inbox);
+    print_notices(notices, request.inbox);
     pthread_join(opener, NULL);
     *out = self.evaluator;
     if (self.status != KB_OK && atomic_load(self.request.cancel))
         return kb_fail(err, KB_ECLOSED, "interrupted");
     return self.status;
+}
+
+int kb_open_device_with_notices(kb_evaluator **out, const kb_task *task,
+                                const kb_settings *settings, kb_queue *inbox, FILE *notices,
+                                kb_error *err)
+{
+    kb_evaluator_request request = {.task = task, .settings = settings, .inbox = inbox};
+    return open_with_notices(out, request, notices, err);
+}
+
+int kb_open_device_for_job(kb_evaluator **out, const kb_job *job, const kb_task *task,
+                           const kb_settings *settings, kb_queue *inbox, FILE *notices,
+                           kb_error *err)
+{
+    kb_evaluator_request request = {
+        .task = task, .settings = settings, .inbox = inbox, .only_job = job};
+    return open_with_notices(out, request, notices, err);
 }
 
 int kb_run_job(kb_result **out, kb_evaluator *evaluator, const kb_job *job, kb_queue *inbox,

@@ -15,6 +15,11 @@ int kb_open_device_with_notices(kb_evaluator **out, const kb_task *task,
                                 const kb_settings *settings, kb_queue *inbox, FILE *notices,
                                 kb_error *err);
 
+/* The same for an evaluator that will get just this job, and can prepare for it while it opens. */
+int kb_open_device_for_job(kb_evaluator **out, const kb_job *job, const kb_task *task,
+                           const kb_settings *settings, kb_queue *inbox, FILE *notices,
+                           kb_error *err);
+
 /* Submits one job and waits for its result. Notices go to standard error. Always free *out. */
 int kb_run_job(kb_result **out, kb_evaluator *evaluator, const kb_job *job, kb_queue *inbox,
                kb_error *err);

@@ -12,6 +12,7 @@
 #include "app/print.h"
 #include "app/stop.h"
 #include "app/trust.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "core/options.h"
 #include "core/search/strategy.h"
@@ -207,7 +208,7 @@ static void keep_data(const kb_search *search)
     free(folder);
 }
 
-static int start_engine(kb_search *search, kb_error *err)
+static int start_engine(kb_search *search, double began, kb_error *err)
 {
     const kb_search_request *request = search->request;
     const kb_settings *settings = &search->settings;
@@ -227,6 +228,7 @@ static int start_engine(kb_search *search, kb_error *err)
         .model = search->model,
         .evaluator = search->evaluator,
         .open_evaluator = kb_open_device,
+        .seconds_spent = kb_clock_now() - began,
         .forked_at = request->from,
         .only_serves = request->only_serves,
     };
@@ -290,12 +292,13 @@ static int finish_engine(kb_search *search, kb_error *err)
 
 int kb_search_run(kb_search *out, const kb_search_request *request, kb_error *err)
 {
+    double began = kb_clock_now();
     kb_stop_descriptor();
     *out = (kb_search){.request = request, .inbox = kb_queue_new(), .feed = kb_feed_new()};
     int status = request->task ? open_new(out, err) : open_resumed(out, err);
     if (status != KB_OK)
         return status;
-    status = start_engine(out, err);
+    status = start_engine(out, began, err);
     if (status == KB_OK) {
         kb_tool_server_start(out->tools, &out->saved, out->feed, out->inbox);
         status = watch(out, err);

@@ -33,16 +33,17 @@ static attempt evaluate(const kb_task *task, const kb_settings *settings, kb_job
     attempt made = {0};
     kb_queue *inbox = kb_queue_new();
     kb_evaluator *evaluator;
-    made.status = kb_open_device_with_notices(&evaluator, task, settings, inbox, NULL, &made.error);
+    kb_job job = {.kind = kind,
+                  .file = task->start.name,
+                  .source = task->start.text,
+                  .config = "",
+                  .rival_config = "",
+                  .best_us = NAN};
+    made.status =
+        kb_open_device_for_job(&evaluator, &job, task, settings, inbox, NULL, &made.error);
     if (made.status == KB_OK) {
         made.device = kb_strdup(evaluator->device->name);
         made.is_gpu = !kb_device_is_cpu(evaluator->device);
-        kb_job job = {.kind = kind,
-                      .file = task->start.name,
-                      .source = task->start.text,
-                      .config = "",
-                      .rival_config = "",
-                      .best_us = NAN};
         kb_result *result;
         made.status = kb_run_job(&result, evaluator, &job, inbox, &made.error);
         if (made.status == KB_OK)

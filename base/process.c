@@ -15,6 +15,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/thread.h"
 
 #define MAX_KEPT_BYTES ((size_t)64 << 20)
 #define CANCEL_CHECK_SECONDS 0.05
@@ -166,10 +167,8 @@ static bool has_ended(pid_t pid)
     return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
 }
 
-int kb_process_end(kb_process *process, double grace)
+static void close_and_kill(kb_process *process, double grace)
 {
-    if (process->pid == 0)
-        return 0;
     close_stream(&process->input);
     close_stream(&process->output);
     close_stream(&process->errors);
@@ -179,12 +178,43 @@ int kb_process_end(kb_process *process, double grace)
         kb_clock_sleep(0.001);
     kill(-process->pid, SIGKILL);
     kill(process->pid, SIGKILL); /* In a sandbox it gets no group of its own. */
+}
 
+static int wait_for_end(pid_t pid)
+{
     int wait_status = 0;
-    while (waitpid(process->pid, &wait_status, 0) < 0 && errno == EINTR)
+    while (waitpid(pid, &wait_status, 0) < 0 && errno == EINTR)
         continue;
+    return wait_status;
+}
+
+int kb_process_end(kb_process *process, double grace)
+{
+    if (process->pid == 0)
+        return 0;
+    close_and_kill(process, grace);
+    int wait_status = wait_for_end(process->pid);
     process->pid = 0;
     return wait_status;
+}
+
+static void *run_waiting_thread(void *payload)
+{
+    pid_t pid = *(pid_t *)payload;
+    free(payload);
+    wait_for_end(pid);
+    return NULL;
+}
+
+void kb_process_abandon(kb_process *process)
+{
+    if (process->pid == 0)
+        return;
+    close_and_kill(process, 0);
+    pid_t *pid = KB_NEW(pid_t);
+    *pid = process->pid;
+    pthread_detach(kb_thread_start("wait", run_waiting_thread, pid));
+    process->pid = 0;
 }
 
 kb_label kb_process_describe(int wait_status)

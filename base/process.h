@@ -42,6 +42,9 @@ int kb_process_start_on_terminal(pid_t *out, const char *const *argv);
  * Returns the wait status. Accepts a process that has no child. */
 int kb_process_end(kb_process *process, double grace);
 
+/* Kills the child's group at once, and leaves it to another thread to wait for its end. */
+void kb_process_abandon(kb_process *process);
+
 kb_label kb_process_describe(int wait_status); /* "exit status 1", "signal 11 (…)". */
 
 typedef struct {

@@ -43,6 +43,44 @@ typedef struct node {
     void *item;
 } node;
 
+enum {
+    FEWEST_PART_ITEMS = 1 << 15
+};
+
+size_t kb_parts_for(size_t count)
+{
+    size_t most = (size_t)KB_MIN(kb_core_count(), KB_MOST_PARTS);
+    return KB_MAX(KB_MIN(count / FEWEST_PART_ITEMS, most), 1);
+}
+
+typedef struct {
+    void (*work)(kb_part_of_job part);
+    kb_part_of_job part;
+    pthread_t thread;
+} part_thread;
+
+static void *run_part_thread(void *payload)
+{
+    part_thread *self = payload;
+    self->work(self->part);
+    return NULL;
+}
+
+void kb_work_in_parts(size_t count, size_t parts, void (*work)(kb_part_of_job part), void *payload)
+{
+    part_thread *threads = kb_alloc(parts, sizeof *threads);
+    for (size_t i = 0; i < parts; i++) {
+        threads[i].work = work;
+        threads[i].part = (kb_part_of_job){i, count * i / parts, count * (i + 1) / parts, payload};
+    }
+    for (size_t i = 1; i < parts; i++)
+        threads[i].thread = kb_thread_start("part", run_part_thread, &threads[i]);
+    work(threads[0].part);
+    for (size_t i = 1; i < parts; i++)
+        pthread_join(threads[i].thread, NULL);
+    free(threads);
+}
+
 struct kb_queue {
     pthread_mutex_t mutex;
     pthread_cond_t changed;

@@ -12,6 +12,23 @@ pthread_t kb_thread_start(const char *name, void *(*run)(void *payload), void *p
 
 int kb_core_count(void); /* The cores that this process may use. */
 
+/* How many parts of a job of `count` small items are worth a thread each. At least 1. */
+enum {
+    KB_MOST_PARTS = 16
+};
+size_t kb_parts_for(size_t count);
+
+/* The items from `first` to before `end` are the part with that number. */
+typedef struct {
+    size_t number;
+    size_t first;
+    size_t end;
+    void *payload;
+} kb_part_of_job;
+
+/* Divides the items evenly into `parts`, works on those side by side, and waits for them all. */
+void kb_work_in_parts(size_t count, size_t parts, void (*work)(kb_part_of_job part), void *payload);
+
 /* An unbounded first-in, first-out queue of pointers, for any number of threads. */
 
 typedef struct kb_queue kb_queue;

@@ -61,7 +61,7 @@ $(POOL_TESTS) $(HOST_TESTS)/test_nvidia: $(NVML_DOUBLE)
 $(POOL_TESTS) $(HOST_TESTS)/test_nvidia: private LDFLAGS += -Wl,-rpath,'$$ORIGIN'
 
 # This test intercepts the calls from the timing code to the runner, so that it can choose the times.
-$(HOST_TESTS)/test_pairs: private LINK += -Wl,--wrap=kb_runner_run_round,--wrap=kb_time_roughly
+$(HOST_TESTS)/test_pairs: private LINK += -Wl,--wrap=kb_runner_run_round
 
 $(NVML_DOUBLE): tests/doubles/nvml.c tests/doubles/nvml.h
 	@mkdir -p $(@D)

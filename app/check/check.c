@@ -74,13 +74,35 @@ static kb_settings settings_for_inspection(const kb_settings *given)
     return settings;
 }
 
-int kb_checker_open(kb_checker *out, const kb_check_request *request, const kb_task *task,
+static kb_job job_for(const kb_checker *checker, const char *file, const char *source,
+                      const kb_checked *rival)
+{
+    const kb_check_request *request = checker->request;
+    bool only_compiles = kb_setting_flag(request->settings, &kb_option_compile_only);
+    kb_job job = {
+        .kind = only_compiles ? KB_JOB_COMPILE : KB_JOB_INSPECT,
+        .file = file,
+        .source = source,
+        .config = request->config,
+        .rival_source = rival ? rival->source : checker->task->start.text,
+        .rival_file = rival ? rival->file : checker->task->start.name,
+        .rival_config = rival ? request->config : "",
+        .best_us = NAN,
+    };
+    if (kb_setting_flag(request->settings, &kb_option_no_timing))
+        job.rival_source = NULL;
+    return job;
+}
+
+int kb_checker_open(kb_checker *out, const kb_check_request *request, const kb_check_input *input,
                     kb_error *err)
 {
-    *out = (kb_checker){request, task, kb_queue_new(), NULL};
+    *out = (kb_checker){request, input->task, kb_queue_new(), NULL};
+    kb_job first = job_for(out, request->files[0], input->sources.items[0], NULL);
     kb_settings settings = settings_for_inspection(request->settings);
     kb_evaluator *evaluator;
-    int status = kb_open_device_with_notices(&evaluator, task, &settings, out->inbox, stderr, err);
+    int status =
+        kb_open_device_for_job(&evaluator, &first, input->task, &settings, out->inbox, stderr, err);
     out->evaluator = status == KB_OK ? evaluator : NULL;
     kb_settings_free(&settings);
     return status;
@@ -98,19 +120,7 @@ void kb_checker_close(kb_checker *checker)
 int kb_checker_judge(kb_checked *out, const kb_checker *checker, const char *file,
                      const char *source, const kb_checked *rival, kb_error *err)
 {
-    const kb_check_request *request = checker->request;
-    bool only_compiles = kb_setting_flag(request->settings, &kb_option_compile_only);
-    kb_job job = {
-        .kind = only_compiles ? KB_JOB_COMPILE : KB_JOB_INSPECT,
-        .file = file,
-        .source = source,
-        .config = request->config,
-        .rival_source = rival ? rival->source : checker->task->start.text,
-        .rival_config = rival ? request->config : "",
-        .best_us = NAN,
-    };
-    if (kb_setting_flag(request->settings, &kb_option_no_timing))
-        job.rival_source = NULL;
+    kb_job job = job_for(checker, file, source, rival);
     *out = (kb_checked){file, kb_strdup(source), NULL, NAN};
     int status = kb_run_job(&out->result, checker->evaluator, &job, checker->inbox, err);
     if (status != KB_OK)
@@ -254,7 +264,7 @@ int kb_check_files(const kb_check_request *request, kb_error *err)
     ranking files = {0};
     int status = kb_check_input_read(&input, request, err);
     if (status == KB_OK)
-        status = kb_checker_open(&checker, request, input.task, err);
+        status = kb_checker_open(&checker, request, &input, err);
     if (status == KB_OK)
         status = judge_all(&files, &checker, &input.sources, err);
     if (status == KB_OK && kb_setting_flag(request->settings, &kb_option_json))

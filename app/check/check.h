@@ -41,7 +41,7 @@ typedef struct {
 } kb_checker;
 
 /* Close it even after a failure. It may then be opened again. */
-int kb_checker_open(kb_checker *out, const kb_check_request *request, const kb_task *task,
+int kb_checker_open(kb_checker *out, const kb_check_request *request, const kb_check_input *input,
                     kb_error *err);
 void kb_checker_close(kb_checker *checker);
 

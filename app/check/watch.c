@@ -162,7 +162,7 @@ static int read_again(watcher *self, kb_error *err)
         kb_checker_close(&self->checker);
         forget_versions(self);
         self->input = fresh;
-        status = kb_checker_open(&self->checker, self->request, fresh.task, err);
+        status = kb_checker_open(&self->checker, self->request, &fresh, err);
     }
     kb_check_input_free(&old);
     return status;

@@ -2,12 +2,14 @@
  * core/best.h. One confirmation runs at a time. */
 #include <math.h>
 
+#include "base/clock.h"
 #include "core/engine/internal.h"
 
 /* A loser whose confirmed time exceeds its quick time by more than this factor was not just lucky
  * in the quick evaluation, so its loss says nothing about other trials. */
 #define MOST_QUICK_TIME_NOISE 1.04
 #define PROCESS_SHIFT_US 0.3 /* One process on a GPU may add this to all its times. */
+#define TUNING_PAUSE_SECONDS 5.0
 
 enum {
     MOST_NEAR_MISSES = 3
@@ -49,7 +51,9 @@ void kb_confirmation_on_event(kb_engine *engine, const kb_event *event)
 {
     const kb_state *state = engine->state;
     KB_EXTEND_TO(engine->confirmations.histories, KB_LAST_ID(state->devices));
-    if (event->kind == KB_EVENT_VERDICT)
+    if (event->kind == KB_EVENT_DEVICE)
+        engine->confirmations.best_quick_us = 0;
+    else if (event->kind == KB_EVENT_VERDICT)
         follow_drift(engine, &event->verdict);
     else if (event->kind == KB_EVENT_BEST)
         history_of(engine, event->best.device)->last_verdict_before_best =
@@ -82,12 +86,26 @@ static bool is_behind_near_misses(const kb_confirmations *confirmations, double 
     return confirmations->near_misses >= MOST_NEAR_MISSES && time_us >= confirmations->near_miss_us;
 }
 
+static bool is_ordinary_luck(double quick_us, double confirmed_us)
+{
+    return confirmed_us <= MOST_QUICK_TIME_NOISE * quick_us + PROCESS_SHIFT_US;
+}
+
 static void count_near_miss(kb_confirmations *confirmations, double quick_us, double confirmed_us)
 {
-    if (!(confirmed_us <= MOST_QUICK_TIME_NOISE * quick_us + PROCESS_SHIFT_US))
+    if (!is_ordinary_luck(quick_us, confirmed_us))
         return;
     if (confirmations->near_misses++ == 0 || quick_us < confirmations->near_miss_us)
         confirmations->near_miss_us = quick_us;
+}
+
+/* The process of the quick evaluations may shift all its times down, so that every copy of the best
+ * looks faster than the best's confirmed time. A trial has to beat its quick time too. */
+static double time_to_challenge(const kb_engine *engine, kb_id best)
+{
+    double confirmed_us = verdict_of(engine->state, best)->time_us;
+    double quick_us = engine->confirmations.best_quick_us;
+    return quick_us > 0 ? fmin(quick_us, confirmed_us) : confirmed_us;
 }
 
 static bool is_challenger(const kb_engine *engine, kb_id trial)
@@ -105,7 +123,7 @@ static bool is_challenger(const kb_engine *engine, kb_id trial)
         return true;
     return !was_timed_against_best(engine, trial) &&
            !is_behind_near_misses(&engine->confirmations, verdict->time_us) &&
-           kb_best_is_challenged_by(verdict->time_us, verdict_of(state, best)->time_us);
+           kb_best_is_challenged_by(verdict->time_us, time_to_challenge(engine, best));
 }
 
 void kb_confirmation_enqueue(kb_engine *engine, kb_id trial)
@@ -136,8 +154,10 @@ double kb_confirmation_time_to_beat(const kb_engine *engine)
                                                : best_us;
 }
 
-static void set_best(kb_engine *engine, kb_id trial)
+static void set_best(kb_engine *engine, kb_id trial, double quick_us)
 {
+    bool is_credible = is_ordinary_luck(quick_us, verdict_of(engine->state, trial)->time_us);
+    engine->confirmations.best_quick_us = is_credible ? quick_us : 0;
     engine->confirmations.near_misses = 0;
     kb_best_event best = {engine->state->device, trial};
     kb_engine_record(engine, (kb_event){.kind = KB_EVENT_BEST, .best = best});
@@ -148,12 +168,22 @@ void kb_confirmation_rescan(kb_engine *engine)
     const kb_state *state = engine->state;
     kb_id best = kb_state_best_trial(state);
     if (best != KB_NONE && !may_be_best(state, best))
-        set_best(engine, KB_NONE);
+        set_best(engine, KB_NONE, 0);
     engine->confirmations.challengers.count = 0;
     engine->confirmations.leader_us = 0;
     engine->confirmations.near_misses = 0;
     for (kb_id trial = 1; trial <= KB_LAST_ID(state->trials); trial++)
         kb_confirmation_enqueue(engine, trial);
+}
+
+/* A tuner finds a faster configuration many times a second at first, and only the last of them
+ * matters. So while it works, its challengers are confirmed only now and then. */
+static bool may_be_overtaken(const kb_engine *engine, kb_id trial)
+{
+    const kb_state *state = engine->state;
+    return kb_state_candidate_of(state, trial)->origin == KB_ORIGIN_TUNER &&
+           state->best != KB_NONE && kb_trials_are_coming(engine) &&
+           kb_clock_now() < engine->confirmations.decided_at + TUNING_PAUSE_SECONDS;
 }
 
 void kb_confirmation_advance(kb_engine *engine)
@@ -173,10 +203,12 @@ void kb_confirmation_advance(kb_engine *engine)
         confirmations->challengers.items[kept++] = *trial;
     }
     confirmations->challengers.count = kept;
-    confirmations->running = fastest;
     confirmations->leader_us = fastest != KB_NONE ? verdict_of(state, fastest)->time_us : 0;
-    if (fastest != KB_NONE)
-        kb_trials_enqueue(engine, fastest, KB_JOB_CONFIRM, true);
+    if (fastest == KB_NONE || may_be_overtaken(engine, fastest))
+        return;
+    confirmations->running = fastest;
+    kb_trials_enqueue(engine, fastest, KB_JOB_CONFIRM, true);
+    kb_trials_dispatch(engine);
 }
 
 void kb_confirmation_retime_start(kb_engine *engine)
@@ -184,6 +216,7 @@ void kb_confirmation_retime_start(kb_engine *engine)
     const kb_state *state = engine->state;
     const kb_candidate *start = kb_state_candidate(state, KB_START);
     bool is_stale = fabs(history_of(engine, state->device)->drift) > log(KB_LEAST_CONFIRMED_GAIN);
+    is_stale |= engine->confirmations.lacks_baseline && !engine->out_of_time;
     bool is_free = engine->confirmations.running == KB_NONE && !kb_trials_are_busy(engine);
     if (!is_stale || !is_free || state->best == KB_NONE || start->status != KB_STATUS_OK)
         return;
@@ -192,16 +225,30 @@ void kb_confirmation_retime_start(kb_engine *engine)
     kb_trials_dispatch(engine);
 }
 
-void kb_confirmation_decide(kb_engine *engine, kb_id trial, kb_id rival, const kb_result *result)
+static void note_baseline(kb_engine *engine, const kb_queued_job *job, const kb_result *result)
+{
+    bool is_best = kb_state_best_trial(engine->state) == job->trial;
+    const kb_report *of_best = is_best ? &result->report : &result->rival;
+    bool is_missing = engine->task->baseline.text && !(of_best->details.baseline_us > 0) &&
+                      !of_best->details.baseline_error;
+    if (of_best->verdict.status == KB_STATUS_OK)
+        engine->confirmations.lacks_baseline = job->may_lack_baseline && is_missing;
+}
+
+void kb_confirmation_decide(kb_engine *engine, const kb_queued_job *job, const kb_result *result)
 {
     const kb_state *state = engine->state;
+    kb_id trial = job->trial;
+    kb_id rival = job->rival;
     if (engine->confirmations.running == trial)
         engine->confirmations.running = KB_NONE;
+    engine->confirmations.decided_at = kb_clock_now();
     /* If the best changed or was banned while the pairs were timed, they decide nothing, because
      * the evaluator skips the last checks of a kernel that loses to its rival. */
     kb_id best = kb_state_best_trial(state);
     bool met_best = best == rival || best == trial;
     double quick_us = verdict_of(state, trial)->time_us;
+    bool was_quick = !verdict_of(state, trial)->confirmed;
     bool looked_faster = quick_us < verdict_of(state, rival)->time_us;
     /* The rival's verdict is recorded first. When the trial is the start, its own verdict then
      * clears the drift, including any that the rival's new time has just added. */
@@ -211,9 +258,10 @@ void kb_confirmation_decide(kb_engine *engine, kb_id trial, kb_id rival, const k
 
     bool wins = best == rival && (rival == KB_NONE || kb_challenger_has_won(result));
     if (wins && may_be_best(state, trial))
-        set_best(engine, trial);
+        set_best(engine, trial, was_quick ? quick_us : 0);
     else if (best == rival && !wins && looked_faster)
         count_near_miss(&engine->confirmations, quick_us, result->report.verdict.time_us);
+    note_baseline(engine, job, result);
     if (!may_be_best(state, trial) || (rival != KB_NONE && !may_be_best(state, rival)))
         kb_confirmation_rescan(engine);
     else

@@ -407,9 +407,9 @@ static void advance(kb_engine *engine)
         }
         if (start_is_known(engine))
             kb_tuning_advance(engine);
-        kb_confirmation_advance(engine);
         kb_model_requests_dispatch(engine);
         kb_trials_dispatch(engine);
+        kb_confirmation_advance(engine);
     }
     if (start_is_known(engine))
         kb_engine_diagnose_best(engine);
@@ -530,7 +530,8 @@ int kb_engine_start(kb_engine *engine, const kb_engine_setup *setup, kb_error *e
         return KB_EINPUT;
 
     double time_limit = kb_setting_real(setup->settings, &kb_option_time);
-    engine->deadline = time_limit > 0 ? kb_clock_now() + time_limit : INFINITY;
+    double now = kb_clock_now();
+    engine->deadline = time_limit > 0 ? now - setup->seconds_spent + time_limit : INFINITY;
     engine->journal = kb_journal_start(engine->store, engine->texts, engine->feed, engine->inbox);
     kb_trials_requeue_unfinished(engine);
     record_run_start(engine, setup);

@@ -27,6 +27,7 @@ typedef struct {
     kb_model *model;             /* Taken. NULL for none. */
     kb_evaluator *evaluator;     /* Taken. If NULL, the engine opens the one in the settings. */
     kb_evaluator_open open_evaluator;
+    double seconds_spent; /* On opening the task and the device, which counts towards --time. */
     kb_id forked_at;  /* In a new copy of a session, the candidate that every chain goes on from. */
     bool only_serves; /* It carries out commands, and leaves the search itself as it stands. */
 } kb_engine_setup;

@@ -56,10 +56,11 @@ typedef struct {
     uint64_t ticket;
     kb_job_kind kind;
     kb_id trial;
-    kb_id rival;           /* In a confirmation, the trial that was best when the job was sent. */
-    bool urgent;           /* It goes first, and goes even while the search is paused. */
-    kb_id_list duplicates; /* Trials of the same kernel that wait for this job's result. */
-    char *stall;           /* What the evaluator waits for before it can go on, or NULL. */
+    kb_id rival;            /* In a confirmation, the trial that was best when the job was sent. */
+    bool urgent;            /* It goes first, and goes even while the search is paused. */
+    bool may_lack_baseline; /* The evaluator need not wait for the baseline's time. */
+    kb_id_list duplicates;  /* Trials of the same kernel that wait for this job's result. */
+    char *stall;            /* What the evaluator waits for before it can go on, or NULL. */
 } kb_queued_job;
 
 typedef struct {
@@ -92,7 +93,8 @@ void kb_trials_requeue_sent(
     kb_engine *engine); /* Puts the jobs that are out back in their queues. */
 void kb_trials_dispatch(kb_engine *engine);
 void kb_trials_handle(kb_engine *engine, const kb_message *message);
-bool kb_trials_are_busy(const kb_engine *engine);
+bool kb_trials_are_busy(const kb_engine *engine);   /* With jobs that the search has to wait for. */
+bool kb_trials_are_coming(const kb_engine *engine); /* The search's own are being evaluated. */
 const char *kb_trials_stall(const kb_engine *engine); /* What any job waits for, or NULL. */
 void kb_trials_free(kb_trials *trials);
 
@@ -101,6 +103,9 @@ void kb_trials_free(kb_trials *trials);
 typedef struct {
     kb_id_list challengers; /* The trials that wait for a confirmation. */
     kb_id running;          /* The trial that is being confirmed, or KB_NONE. */
+    double best_quick_us;   /* The best's time in its quick evaluation; 0 if that tells nothing. */
+    bool lacks_baseline;    /* The best was confirmed before the baseline had been timed. */
+    double decided_at;      /* When the last confirmation ended. */
     double leader_us;       /* The least quick-evaluation time of all these; 0 for none. */
 
     /* How many challengers have lost narrowly to the current best, and the least of their
@@ -126,7 +131,7 @@ void kb_confirmation_advance(kb_engine *engine);
 /* Times the start against the best again, if the device is free and has sped up or slowed down
  * since the start was last timed. */
 void kb_confirmation_retime_start(kb_engine *engine);
-void kb_confirmation_decide(kb_engine *engine, kb_id trial, kb_id rival, const kb_result *result);
+void kb_confirmation_decide(kb_engine *engine, const kb_queued_job *job, const kb_result *result);
 
 /* tuning.c */
 

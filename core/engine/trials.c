@@ -1,6 +1,8 @@
 /* The way of a trial from its candidate, through a job for the evaluator, to its stored verdict. */
+#include <float.h>
 #include <math.h>
 
+#include "base/clock.h"
 #include "core/engine/internal.h"
 #include "core/options.h"
 #include "core/session/cause.h"
@@ -288,6 +290,33 @@ static bool share_result_of_duplicate(kb_engine *engine, kb_id trial)
     return false;
 }
 
+static const char *file_of(const kb_engine *engine, kb_id trial)
+{
+    bool is_start = kb_state_candidate_of(engine->state, trial)->id == KB_START;
+    return is_start ? engine->task->start.name : KB_KERNEL_FILE;
+}
+
+/* The search's own trials are not worth beginning once its time is up. A confirmation does not hold
+ * up the next one for the baseline, which can take seconds to compile. */
+static double patience_for(const kb_engine *engine, const kb_queued_job *job)
+{
+    bool confirms = job->kind == KB_JOB_CONFIRM;
+    if (confirms && (engine->out_of_time || kb_trials_are_coming(engine)))
+        return DBL_MIN;
+    if ((job->urgent && !confirms) || isinf(engine->deadline))
+        return 0;
+    return fmax(engine->deadline - kb_clock_now(), DBL_MIN);
+}
+
+/* Somebody waits for a candidate's first verdict, but not for each trial of its tuning. */
+static bool goes_first(const kb_state *state, const kb_queued_job *job)
+{
+    const kb_trial *trial = kb_state_trial(state, job->trial);
+    bool is_tuning = job->kind == KB_JOB_EVALUATE && trial->previous != KB_NONE &&
+                     kb_state_candidate(state, trial->candidate)->is_tuning;
+    return job->urgent && !is_tuning;
+}
+
 static void send(kb_engine *engine, kb_queued_job *job)
 {
     const kb_state *state = engine->state;
@@ -306,16 +335,19 @@ static void send(kb_engine *engine, kb_queued_job *job)
     kb_job request = {
         .ticket = job->ticket,
         .kind = job->kind,
-        .urgent = job->urgent,
-        .file = candidate->id == KB_START ? engine->task->start.name : KB_KERNEL_FILE,
+        .urgent = goes_first(state, job),
+        .file = file_of(engine, job->trial),
         .source = kb_buffer_text(&source),
         .config = kb_state_trial(state, job->trial)->config,
         .rival_source = rival_source.data,
+        .rival_file = file_of(engine, job->rival),
         .rival_config = kb_state_trial(state, job->rival)->config,
         .rival_us = kb_state_verdict(state, job->rival, state->device)->time_us,
         .best_us = job->urgent ? NAN : kb_confirmation_time_to_beat(engine),
         .is_from_agent = candidate->descends_from_agent,
+        .patience = patience_for(engine, job),
     };
+    job->may_lack_baseline = request.patience > 0;
     KB_PUSH(engine->trials.sent, job);
     /* A source that cannot be read is not the kernel's fault, so it blocks the search and gets no
      * verdict. */
@@ -365,7 +397,7 @@ static void finish_job(kb_engine *engine, kb_queued_job *job, const kb_result *r
          * device. */
         kb_search_measure(engine, kb_state_trial(engine->state, job->trial)->candidate);
     } else if (job->kind == KB_JOB_CONFIRM) {
-        kb_confirmation_decide(engine, job->trial, job->rival, result);
+        kb_confirmation_decide(engine, job, result);
     } else {
         kb_trials_record_report(engine, job->trial, &result->report, false);
         kb_confirmation_enqueue(engine, job->trial);
@@ -404,18 +436,33 @@ void kb_trials_handle(kb_engine *engine, const kb_message *message)
         return;
     }
     trials->sent.items[index] = trials->sent.items[--trials->sent.count];
-    if (message->kind == KB_MESSAGE_RESULT) {
-        finish_job(engine, job, message->result);
-        return;
+    if (message->kind != KB_MESSAGE_RESULT) {
+        engine->devices.is_down = true;
+        kb_engine_block(engine, message->text);
     }
-    engine->devices.is_down = true;
-    kb_engine_block(engine, message->text);
-    put_back(engine, job);
+    if (message->result && message->result->report.verdict.status != KB_STATUS_PENDING)
+        finish_job(engine, job, message->result);
+    else
+        put_back(engine, job);
+}
+
+static bool has_sent(const kb_engine *engine, bool urgent)
+{
+    KB_EACH (job, engine->trials.sent) {
+        if ((*job)->urgent == urgent)
+            return true;
+    }
+    return false;
 }
 
 bool kb_trials_are_busy(const kb_engine *engine)
 {
-    return engine->trials.sent.count > 0;
+    return has_sent(engine, true) || (!engine->out_of_time && has_sent(engine, false));
+}
+
+bool kb_trials_are_coming(const kb_engine *engine)
+{
+    return kb_engine_may_work(engine, KB_NONE) && has_sent(engine, false);
 }
 
 const char *kb_trials_stall(const kb_engine *engine)

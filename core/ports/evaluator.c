@@ -9,8 +9,9 @@ const kb_field kb_job_fields[] = {
     KB_FIELD(kb_job, ticket, HASH),         KB_ENUM_FIELD(kb_job, kind, job_kind_names),
     KB_FIELD(kb_job, urgent, BOOL),         KB_FIELD(kb_job, file, STRING),
     KB_FIELD(kb_job, source, STRING),       KB_FIELD(kb_job, config, STRING),
-    KB_FIELD(kb_job, rival_source, STRING), KB_FIELD(kb_job, rival_config, STRING),
-    KB_FIELD(kb_job, rival_us, REAL),       KB_FIELD(kb_job, best_us, REAL),
+    KB_FIELD(kb_job, rival_source, STRING), KB_FIELD(kb_job, rival_file, STRING),
+    KB_FIELD(kb_job, rival_config, STRING), KB_FIELD(kb_job, rival_us, REAL),
+    KB_FIELD(kb_job, best_us, REAL),        KB_FIELD(kb_job, patience, REAL),
     KB_FIELD(kb_job, is_from_agent, BOOL),  {0},
 };
 

@@ -26,6 +26,7 @@ typedef struct {
     const char *source;
     const char *config;
     const char *rival_source; /* NULL for none. */
+    const char *rival_file;   /* NULL for KB_KERNEL_FILE. */
     const char *rival_config;
     double rival_us; /* The rival's time so far. NaN or 0 if it has none. */
     double best_us;  /* A clear loser to this needs no fine timing. NaN if there is none. */
@@ -34,6 +35,10 @@ typedef struct {
      * agent may have read the task, a confirmation also checks it at sizes that are drawn afresh.
      */
     bool is_from_agent;
+
+    /* Above 0, a quick evaluation that has not begun after this many seconds is dropped. Its result
+     * is then pending. A confirmation waits no longer than this for the time of the baseline. */
+    double patience;
 } kb_job;
 
 extern const kb_field kb_job_fields[];
@@ -79,6 +84,7 @@ typedef struct {
     kb_queue *inbox;             /* Where messages go; NOTICEs may come while it opens. */
     const atomic_bool *cancel;   /* Optional: gives up the opening. */
     uint64_t ticket;             /* Marks the messages that are about the device, and no job. */
+    const kb_job *only_job; /* Optional, and borrowed: the job to come, where no search follows. */
 } kb_evaluator_request;
 
 /* Returns once the device has run the task's reference; KB_EINPUT if the task is at fault. */

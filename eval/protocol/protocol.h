@@ -4,7 +4,7 @@
  * ends when its input does. The worker reports what it saw, and the parent judges it.
  *
  *   to any worker
- *     hello    {version, role: compile | run, backend}, and for a runner {ordinal};
+ *     hello    {version, role: compile | run, backend}, and for a runner {ordinal, streams};
  *              with {python}, it loads that interpreter; with {numpy}, it starts that one for
  *              a task's `inputs`
  *              -> {compiler, host_stamp}, or the device's facts
@@ -26,9 +26,12 @@
  *     prepare  {size, seed, isolated, variant} -> {variants}: fills that variant of the inputs, and
  *              unless isolated runs the reference. {variants} has a bit for each that the size has
  *     run      {size, seed, isolated, slot, variant, shuffle, untimed_launches, samples, dry, warm,
- *              nonce} -> {nonce, times_us, lags_us, threads, faults, may_be_rounding};
- *              with {traced}, also {parts: [{kernel, time_us}]}
- *     fetch    {size, buffer, offset, bytes} -> blob: that part of an output
+ *              nonce} -> {nonce, times_us, lags_us, untimed_us, threads, faults, may_be_rounding};
+ *              with {traced}, also {parts: [{kernel, time_us}]}. {watched} leaves shared memory
+ *              unpoisoned, which is slow under a sanitizer
+ *     map      {handle}: maps the transfer buffer of the runner that gave the handle
+ *     fetch    {size, buffer, offset, bytes} -> blob: that part of an output; with {is_shared},
+ *              the part goes into the transfer buffer instead
  *     forget   frees the buffers of every size
  *     profiler {on}: whether a profiler in front of the worker records what runs
  *   to a runner that has had no task
@@ -39,7 +42,9 @@
  *   to a runner that is not isolated
  *     validate {size, seed, …}: validates the reference; see eval/worker/check/validate_size.h
  *     solve    {size, seed, variant, shuffle}: leaves the right answer in the outputs
- *     put      {size, buffer, offset}, blob: replaces that part of an output
+ *     share    -> {handle} of its transfer buffer, which is in the device's memory
+ *     put      {size, buffer, offset, bytes}, blob: replaces that part of an output; with
+ *              {is_shared}, the part comes from the transfer buffer instead
  *     inspect  {size} -> {faults, may_be_rounding, perturbed_runs_left}: checks the outputs as they
  *              stand. First, {perturb} makes a perturbed run, and {widened} a run in float64
  *
@@ -67,6 +72,8 @@
 #define KB_WORKER_UNDER_TOOL "--under"
 
 #define KB_PROBE_OUTPUT "probe.out" /* In the worker's folder. */
+
+#define KB_TRANSFER_BUFFER_BYTES ((size_t)128 << 20)
 
 typedef uint64_t kb_address; /* In the device's memory. */
 

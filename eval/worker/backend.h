@@ -36,6 +36,11 @@ enum {
     KB_TENSOR_MAP_BYTES = 128,
 };
 
+/* What another process on the same device needs in order to map an allocation. */
+typedef struct {
+    uint64_t words[8];
+} kb_memory_handle;
+
 typedef struct {
     const char *name;
 
@@ -91,6 +96,10 @@ typedef struct {
     int (*download)(void *to, kb_address from, size_t bytes, kb_error *err);
     int (*elapsed)(double *out_us, size_t from_mark, size_t to_mark, kb_error *err);
     int (*synchronize)(kb_error *err); /* Also waits for the streams that host code made. */
+
+    /* A mapping lasts for the process. Both are NULL where processes cannot share memory. */
+    int (*share)(kb_memory_handle *out, kb_address allocation, kb_error *err);
+    int (*map)(kb_address *out, kb_memory_handle handle, kb_error *err);
 
     /* Unpins the cache lines that host code has pinned. NULL where host code cannot pin any. */
     void (*reset_cache)(void);

@@ -69,6 +69,9 @@ static int take_role(kb_frame *reply, const kb_backend *backend, const cJSON *re
     pthread_detach(kb_thread_start("watch", watch_parent, NULL));
     kb_cuda_toolkit_require(kb_json_string(request, "arch"), kb_json_string(request, "driver"));
     kb_input_function_use(numpy);
+    /* A CUDA context with one hardware queue is made in less than half the time. */
+    if (sandbox.runs && !kb_json_bool(request, "streams"))
+        setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", true);
     int ordinal = (int)kb_json_integer(request, "ordinal");
     int status = python ? kb_interpreter_start(python, backend->name, sandbox.runs, err) : KB_OK;
     if (status == KB_OK)

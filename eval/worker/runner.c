@@ -16,6 +16,7 @@
 #include "eval/worker/requests.h"
 #include "eval/worker/run/inputs.h"
 #include "eval/worker/run/timed_launches.h"
+#include "eval/worker/run/transfer.h"
 
 /* All that is held for one size. Empty when zeroed. */
 typedef struct {
@@ -293,6 +294,7 @@ static int handle_run(kb_frame *reply, const kb_frame *request, kb_error *err)
         .untimed_launches = index_field(request, "warm_up", KB_MAX_RUN_SAMPLES + 1),
         .samples = index_field(request, "samples", KB_MAX_RUN_SAMPLES + 1),
         .is_dry = kb_json_bool(request->head, "dry"),
+        .is_watched = kb_json_bool(request->head, "watched"),
     };
     if (slot < 0 || options.untimed_launches < 0 || options.samples < 0 ||
         !runner.programs[slot].kernel)
@@ -311,6 +313,7 @@ static int handle_run(kb_frame *reply, const kb_frame *request, kb_error *err)
     bool runs_on_host = program->kernel->is_host || kb_device_is_cpu(&runner.harness.facts);
     if (options.samples > 0 && kb_json_bool(request->head, "warm"))
         runner.harness.busy_at = kb_clock_now();
+    options.is_quick = found.answers != NULL;
     options.resets_device = runs_on_host || !found.answers;
     if (kb_json_bool(request->head, "traced"))
         options.parts = cJSON_AddArrayToObject(reply->head, "parts");
@@ -350,6 +353,8 @@ static int handle_fetch(kb_frame *reply, const kb_frame *request, kb_error *err)
     int status = find_part(&part, request, bytes, err);
     if (status != KB_OK)
         return status;
+    if (kb_json_bool(request->head, "is_shared"))
+        return kb_transfer_write(&runner.harness, part, bytes, err);
     reply->blob = (kb_buffer){kb_alloc(bytes + 1, 1), bytes, bytes + 1};
     return runner.harness.backend->download(reply->blob.data, part, bytes, err);
 }
@@ -357,11 +362,28 @@ static int handle_fetch(kb_frame *reply, const kb_frame *request, kb_error *err)
 static int handle_put(kb_frame *reply, const kb_frame *request, kb_error *err)
 {
     (void)reply;
+    bool is_shared = kb_json_bool(request->head, "is_shared");
+    size_t bytes = is_shared ? (size_t)kb_json_integer(request->head, "bytes") : request->blob.size;
     kb_address part;
-    int status = find_part(&part, request, request->blob.size, err);
+    int status = find_part(&part, request, bytes, err);
     if (status != KB_OK)
         return status;
-    return runner.harness.backend->upload(part, request->blob.data, request->blob.size, err);
+    return is_shared ? kb_transfer_read(&runner.harness, part, bytes, err)
+                     : runner.harness.backend->upload(part, request->blob.data, bytes, err);
+}
+
+static int handle_share(kb_frame *reply, const kb_frame *request, kb_error *err)
+{
+    (void)request;
+    return runner.harness.module ? kb_transfer_share(reply->head, &runner.harness, err)
+                                 : out_of_order(err);
+}
+
+static int handle_map(kb_frame *reply, const kb_frame *request, kb_error *err)
+{
+    (void)reply;
+    return runner.harness.module ? kb_transfer_map(request->head, &runner.harness, err)
+                                 : out_of_order(err);
 }
 
 static int validate_size(cJSON *reply, const kb_frame *request, size_state found, kb_error *err)
@@ -471,9 +493,21 @@ static int handle_probe(kb_frame *reply, const kb_frame *request, kb_error *err)
 }
 
 const kb_request_handler kb_runner_requests[] = {
-    {"probe", handle_probe},     {"task", handle_task},         {"load", handle_load},
-    {"measure", handle_measure}, {"prepare", handle_prepare},   {"run", handle_run},
-    {"fetch", handle_fetch},     {"forget", handle_forget},     {"validate", handle_validate},
-    {"solve", handle_solve},     {"put", handle_put},           {"inspect", handle_inspect},
-    {"watch", handle_watch},     {"profiler", handle_profiler}, {0},
+    {"task", handle_task},
+    {"load", handle_load},
+    {"measure", handle_measure},
+    {"prepare", handle_prepare},
+    {"run", handle_run},
+    {"fetch", handle_fetch},
+    {"forget", handle_forget},
+    {"validate", handle_validate},
+    {"solve", handle_solve},
+    {"put", handle_put},
+    {"inspect", handle_inspect},
+    {"watch", handle_watch},
+    {"share", handle_share},
+    {"map", handle_map},
+    {"profiler", handle_profiler},
+    {"probe", handle_probe},
+    {0},
 };

@@ -1,5 +1,6 @@
 /* The generators of sparse matrices and neighbour tables. */
 #include "base/random.h"
+#include "base/thread.h"
 #include "spec/data/matrix.h"
 #include <float.h>
 #include <inttypes.h>
@@ -146,27 +147,44 @@ static void refine(grid *self)
     self->cell_count *= 4;
 }
 
-/* Edges are numbered in the order in which the cells meet them. */
-static void write_entries(kb_entry *out, const grid *self)
+typedef struct {
+    kb_entry *entries;
+    const grid *grid;
+    int32_t *numbers; /* Of the edges, from 1. */
+} sphere_matrix;
+
+static void write_cells(kb_part_of_job cells)
 {
-    int32_t *numbers = kb_alloc((size_t)self->edge_count, sizeof *numbers); /* From 1. */
-    int32_t met = 0;
-    for (int32_t i = 0; i < self->cell_count; i++, out += 3) {
-        const triangle *each = &self->cells[i];
+    const sphere_matrix *self = cells.payload;
+    for (size_t i = cells.first; i < cells.end; i++) {
+        const triangle *each = &self->grid->cells[i];
+        kb_entry *out = &self->entries[3 * i];
         point corners[3];
         for (size_t j = 0; j < 3; j++)
-            corners[j] = self->corners[each->corners[j]];
+            corners[j] = self->grid->corners[each->corners[j]];
         double area = area_of(corners[0], corners[1], corners[2]);
         for (size_t j = 0; j < 3; j++) {
-            int32_t *number = &numbers[each->edges[j]];
-            if (*number == 0)
-                *number = ++met;
             double weight = arc_length(corners[j], corners[(j + 1) % 3]) / area;
-            out[j] = (kb_entry){i, *number - 1, runs_forward(each, j) ? weight : -weight};
+            out[j] = (kb_entry){(int32_t)i, self->numbers[each->edges[j]] - 1,
+                                runs_forward(each, j) ? weight : -weight};
         }
         kb_entries_sort(out, 3);
     }
-    free(numbers);
+}
+
+/* Edges are numbered in the order in which the cells meet them. */
+static void write_entries(kb_entry *out, const grid *self)
+{
+    sphere_matrix matrix = {out, self, kb_alloc((size_t)self->edge_count, sizeof(int32_t))};
+    size_t cells = (size_t)self->cell_count;
+    int32_t met = 0;
+    for (size_t i = 0; i < 3 * cells; i++) {
+        int32_t *number = &matrix.numbers[self->cells[i / 3].edges[i % 3]];
+        if (*number == 0)
+            *number = ++met;
+    }
+    kb_work_in_parts(cells, kb_parts_for(3 * cells), write_cells, &matrix);
+    free(matrix.numbers);
 }
 
 static void make_sphere(kb_entry *out, const kb_matrix_size *size)
@@ -308,21 +326,42 @@ static void draw_row(kb_entry *out, size_t count, size_t window, kb_random *rand
     }
 }
 
-static void make_banded(kb_entry *out, const kb_generator *generator, uint64_t seed)
+typedef struct {
+    kb_entry *entries;
+    const kb_generator *generator;
+    uint64_t seed;
+    size_t *starts; /* Of each row's entries, and last their count. */
+} banded_matrix;
+
+/* Each row has a stream of its own, so the matrix does not depend on the number of threads. */
+static void draw_rows(kb_part_of_job rows)
 {
+    const banded_matrix *self = rows.payload;
+    const kb_generator *generator = self->generator;
     const kb_matrix_size *size = &generator->size;
-    kb_random random = kb_random_stream(seed, UINT64_MAX);
-    for (int64_t row = 0; row < size->rows; row++) {
-        int64_t diagonal = row * size->cols / size->rows;
+    for (size_t row = rows.first; row < rows.end; row++) {
+        kb_random random = kb_random_stream(self->seed, UINT64_MAX - row);
+        int64_t diagonal = (int64_t)row * size->cols / size->rows;
         int64_t first = KB_MAX(0, diagonal - generator->window / 2);
         first = KB_MIN(first, size->cols - generator->window);
-        size_t length = (size_t)row_length(generator, row, seed);
+        kb_entry *out = &self->entries[self->starts[row]];
+        size_t length = self->starts[row + 1] - self->starts[row];
         draw_row(out, length, (size_t)generator->window, &random);
-        for (size_t i = 0; i < length; i++, out++) {
-            out->row = (int32_t)row;
-            out->column += (int32_t)first;
+        for (size_t i = 0; i < length; i++) {
+            out[i].row = (int32_t)row;
+            out[i].column += (int32_t)first;
         }
     }
+}
+
+static void make_banded(kb_entry *out, const kb_generator *generator, uint64_t seed)
+{
+    size_t rows = (size_t)generator->size.rows;
+    banded_matrix self = {out, generator, seed, kb_alloc(rows + 1, sizeof(size_t))};
+    for (size_t row = 0; row < rows; row++)
+        self.starts[row + 1] = self.starts[row] + (size_t)row_length(generator, (int64_t)row, seed);
+    kb_work_in_parts(rows, kb_parts_for(self.starts[rows]), draw_rows, &self);
+    free(self.starts);
 }
 
 /* Shuffles the edges' numbers locally, so that a kernel cannot work them out without the

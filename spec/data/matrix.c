@@ -2,6 +2,7 @@
  * COO or ELL. A file has a banner, comments, a line of sizes, and then one entry on each line. */
 #include "spec/data/matrix.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -385,14 +386,19 @@ static int write_offsets(const writer *self, const kb_matrix *matrix)
     return status;
 }
 
-static int write_entries(const writer *self, const kb_matrix_part *part, const kb_matrix *matrix)
+static int write_range(const writer *self, const kb_matrix_part *part, const kb_matrix *matrix,
+                       int64_t first, int64_t end)
 {
     const kb_matrix_size *size = &matrix->size;
+    const kb_entry *entries = matrix->entries;
+    int64_t row_start = first;
+    while (first < end && row_start > 0 && entries[row_start - 1].row == entries[first].row)
+        row_start--;
     int status = KB_OK;
-    int64_t slot = 0;
-    for (int64_t i = 0; status == KB_OK && i < size->nnz; i++) {
-        const kb_entry *entry = &matrix->entries[i];
-        slot = i > 0 && entry[-1].row == entry->row ? slot + 1 : 0;
+    for (int64_t i = first; status == KB_OK && i < end; i++) {
+        const kb_entry *entry = &entries[i];
+        row_start = entry->row == entries[row_start].row ? row_start : i;
+        int64_t slot = i - row_start;
         const int64_t places[] = {
             [LIST] = i,
             [PADDED] = entry->row * size->width + slot,
@@ -406,15 +412,48 @@ static int write_entries(const writer *self, const kb_matrix_part *part, const k
     return status;
 }
 
+typedef struct {
+    writer writer;
+    const kb_matrix_part *part;
+    const kb_matrix *matrix;
+    kb_error errors[KB_MOST_PARTS];
+} entry_writing;
+
+static void write_some_entries(kb_part_of_job some)
+{
+    entry_writing *self = some.payload;
+    writer own = self->writer;
+    own.err = &self->errors[some.number];
+    write_range(&own, self->part, self->matrix, (int64_t)some.first, (int64_t)some.end);
+}
+
+static int write_entries(const writer *self, const kb_matrix_part *part, const kb_matrix *matrix)
+{
+    entry_writing writing = {*self, .part = part, .matrix = matrix};
+    size_t count = (size_t)matrix->size.nnz;
+    kb_work_in_parts(count, kb_parts_for(count), write_some_entries, &writing);
+    for (size_t i = 0; i < KB_MOST_PARTS; i++) {
+        if (writing.errors[i].code != KB_OK)
+            return kb_fail(self->err, KB_EINPUT, "%s", writing.errors[i].message);
+    }
+    return KB_OK;
+}
+
+/* The entries come in the order of their rows, so placing them by column sorts them. */
 static kb_matrix transpose(const kb_matrix *matrix)
 {
     size_t count = (size_t)matrix->size.nnz;
+    uint32_t *places = kb_alloc((size_t)matrix->size.cols + 1, sizeof *places);
+    for (size_t i = 0; i < count; i++)
+        places[matrix->entries[i].column + 1]++;
+    for (int64_t column = 0; column < matrix->size.cols; column++)
+        places[column + 1] += places[column];
     kb_entry *entries = kb_alloc(count + 1, sizeof *entries);
     for (size_t i = 0; i < count; i++) {
         const kb_entry *entry = &matrix->entries[i];
-        entries[i] = (kb_entry){entry->column, entry->row, entry->value};
+        entries[places[entry->column]++] = (kb_entry){entry->column, entry->row, entry->value};
     }
-    kb_entries_sort(entries, count);
+    free(places);
     return (kb_matrix){{matrix->size.cols, matrix->size.rows, matrix->size.nnz, 0}, entries};
 }
 
@@ -423,8 +462,9 @@ int kb_part_write(void *out, kb_dtype type, const kb_matrix_part *part, const kb
 {
     int64_t extents[2];
     kb_part_extents(extents, part, &matrix->size);
-    memset(out, part->field == COLUMN ? -1 : 0,
-           (size_t)(extents[0] * extents[1]) * kb_dtype_size(type));
+    if (part->layout != LIST)
+        memset(out, part->field == COLUMN ? -1 : 0,
+               (size_t)(extents[0] * extents[1]) * kb_dtype_size(type));
 
     kb_matrix transposed = part->is_transposed ? transpose(matrix) : (kb_matrix){0};
     const kb_matrix *source = part->is_transposed ? &transposed : matrix;

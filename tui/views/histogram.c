@@ -52,11 +52,10 @@ static void count(histogram_view *self, const double *log_times, kb_id last)
     }
 }
 
-/* Returns 0 if no baseline was timed, or the start's details are not loaded yet. */
+/* Returns 0 if no baseline was timed, or the best's details are not loaded yet. */
 static double baseline_of(const kb_ui *ui)
 {
-    kb_id start = KB_MIN(KB_START, KB_LAST_ID(ui->state->candidates));
-    kb_text_id text = kb_verdict_of(ui->state, start)->details;
+    kb_text_id text = kb_verdict_of(ui->state, ui->state->best)->details;
     kb_details details = kb_parse_details(kb_loader_text(ui->loader, text));
     double baseline_us = details.baseline_us;
     kb_details_free(&details);

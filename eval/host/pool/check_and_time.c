@@ -3,11 +3,15 @@
 
 #include <math.h>
 
+#include "base/clock.h"
 #include "core/best.h"
 #include "eval/host/pool/checks.h"
 #include "eval/host/pool/compile.h"
 #include "eval/host/pool/timing.h"
 
+/* A few launches cannot overstate a time by the first factor. A kernel that loses by the second is
+ * not worth improving, so its launches are not timed one by one. */
+#define CLEAR_LOSS_FACTOR 1.2
 #define HOPELESS_FACTOR 2.0
 
 typedef struct {
@@ -107,7 +111,8 @@ static size_order timed_sizes(const kb_task_context *context, bool only_scored)
 typedef struct {
     kb_timer items[KB_MAX_SIZES];
     size_t count;
-    size_t current; /* The timer in use when the kernel was rejected, if it was. */
+    kb_timer *current; /* The timer in use when the kernel was rejected, if it was. */
+    bool was_warm;     /* The device was, when the kernel's checks began. */
 } timers;
 
 static double score_so_far(const kb_task_context *context, const timers *all)
@@ -118,38 +123,55 @@ static double score_so_far(const kb_task_context *context, const timers *all)
     return kb_device_score(context->facts, context->task, times_us);
 }
 
+static int time_finely(timers *all, kb_runner *runner, const kb_loaded_kernel *loaded,
+                       double best_us, kb_error *err)
+{
+    double deadline = kb_clock_now() + kb_timing_budget_seconds(runner);
+    int status = KB_OK;
+    while (status == KB_OK && kb_clock_now() < deadline) {
+        double score_us = score_so_far(runner->context, all);
+        all->current = kb_timers_choose(all->items, all->count, score_us, best_us);
+        if (!all->current)
+            break;
+        status = kb_time_one_more_round(all->current, runner, loaded, err);
+    }
+    return status;
+}
+
 /* Only the whole score shows that a kernel has lost, so every size is timed roughly first. */
 static int time_sizes(timers *all, kb_runner *runner, const kb_loaded_kernel *loaded,
                       double best_us, kb_error *err)
 {
-    for (all->current = 0; all->current < all->count; all->current++) {
-        int status = kb_time_roughly(&all->items[all->current], runner, loaded, err);
-        if (status != KB_OK)
-            return status;
+    int status = KB_OK;
+    for (size_t i = 0; status == KB_OK && i < all->count; i++) {
+        all->current = &all->items[i];
+        status = kb_time_roughly(all->current, runner, loaded, all->was_warm, err);
     }
-    if (score_so_far(runner->context, all) > HOPELESS_FACTOR * best_us)
-        return KB_OK;
-    for (all->current = 0; all->current < all->count; all->current++) {
-        kb_timer *timer = &all->items[all->current];
-        double bar_us = timer->timing.time_us.mean * best_us / score_so_far(runner->context, all);
-        int status = kb_time_finely(timer, runner, loaded, bar_us, err);
-        if (status == KB_OK)
-            status = kb_time_functions(runner, loaded, timer->size, err);
-        if (status != KB_OK)
-            return status;
+    double loss = score_so_far(runner->context, all) / best_us;
+    if (status != KB_OK || loss > HOPELESS_FACTOR)
+        return status;
+    if (!(loss > CLEAR_LOSS_FACTOR))
+        status = time_finely(all, runner, loaded, best_us, err);
+    for (size_t i = 0; status == KB_OK && i < all->count; i++) {
+        all->current = &all->items[i];
+        status = kb_time_functions(runner, loaded, all->current->size, err);
     }
-    return KB_OK;
+    return status;
 }
 
 static int time_alone(const kb_compiled_job *compiled, kb_runner *runner,
-                      const kb_loaded_kernel *loaded, const size_order *timed, kb_error *err)
+                      const kb_loaded_kernel *loaded, bool was_warm, kb_error *err)
 {
-    timers all = {.count = timed->count};
-    for (size_t i = 0; i < all.count; i++)
-        all.items[i].size = timed->items[i];
+    const kb_task_context *context = runner->context;
+    size_order timed = timed_sizes(context, false);
+    timers all = {.count = timed.count, .was_warm = was_warm};
+    for (size_t i = 0; i < all.count; i++) {
+        all.items[i].size = timed.items[i];
+        all.items[i].share = kb_device_share(context->facts, context->task, timed.items[i]);
+    }
     int status = time_sizes(&all, runner, loaded, compiled->job->best_us, err);
     for (size_t i = 0; i < all.count; i++) {
-        if (status != KB_EREJECTED || i == all.current)
+        if (status != KB_EREJECTED || &all.items[i] == all.current)
             kb_report_add_measurement(loaded->report, all.items[i].size, &all.items[i].timing);
         free(all.items[i].times_us.items);
     }
@@ -208,20 +230,22 @@ int kb_time_build(kb_result *result, kb_runner *runner, const kb_build *build,
 {
     kb_loaded_kernel loaded = {KB_SLOT_CANDIDATE, build, &result->report};
     size_order scored = timed_sizes(runner->context, true);
-    int status = kb_runner_load_kernel(runner, &loaded, err);
-    if (status != KB_OK)
-        return status;
     return confirm(result, runner, &loaded, rival, &scored, err);
+}
+
+bool kb_compiled_job_is_of_start(const kb_compiled_job *compiled)
+{
+    const kb_build *build = &compiled->build;
+    return strcmp(build->kernel->source, compiled->context->task->start.text) == 0 &&
+           memcmp(&build->config, &(kb_config){0}, sizeof build->config) == 0;
 }
 
 /* The start is not checked at full size, so that a search begins at once. An export of it runs the
  * reference at those sizes. */
-static bool needs_skipped_sizes_checked(const kb_compiled_job *compiled, const kb_task *task)
+static bool needs_skipped_sizes_checked(const kb_compiled_job *compiled)
 {
-    const kb_build *build = &compiled->build;
-    bool is_start = strcmp(build->kernel->source, task->start.text) == 0 &&
-                    memcmp(&build->config, &(kb_config){0}, sizeof build->config) == 0;
-    return !is_start && !kb_challenger_has_lost(compiled->job, compiled->result);
+    return !kb_compiled_job_is_of_start(compiled) &&
+           !kb_challenger_has_lost(compiled->job, compiled->result);
 }
 
 static int confirm_fully(kb_compiled_job *compiled, kb_runner *runner,
@@ -232,7 +256,7 @@ static int confirm_fully(kb_compiled_job *compiled, kb_runner *runner,
         loaded->report->verdict.status = KB_STATUS_OK;
     else
         status = confirm(compiled->result, runner, loaded, &compiled->rival, timed, err);
-    if (status != KB_OK || !needs_skipped_sizes_checked(compiled, runner->context->task))
+    if (status != KB_OK || !needs_skipped_sizes_checked(compiled))
         return status;
     size_order rest = order_sizes(runner->context, false);
     return kb_check_skipped_sizes(runner, loaded, compiled->result, rest.items, rest.count, err);
@@ -245,6 +269,7 @@ int kb_check_and_time(kb_compiled_job *compiled, kb_runner *runner, kb_error *er
     kb_loaded_kernel loaded = {KB_SLOT_CANDIDATE, &compiled->build, &compiled->result->report};
     size_order order = order_sizes(runner->context, true);
     size_order timed = timed_sizes(runner->context, false);
+    bool was_warm = kb_runner_is_warm(runner);
 
     kb_post_activity(compiled->context->client.inbox, job->ticket,
                      is_quick ? KB_ACTIVITY_CHECKING : KB_ACTIVITY_CONFIRMING);
@@ -256,5 +281,5 @@ int kb_check_and_time(kb_compiled_job *compiled, kb_runner *runner, kb_error *er
     if (!is_quick)
         return confirm_fully(compiled, runner, &loaded, &timed, err);
     kb_post_activity(compiled->context->client.inbox, job->ticket, KB_ACTIVITY_TIMING);
-    return time_alone(compiled, runner, &loaded, &timed, err);
+    return time_alone(compiled, runner, &loaded, was_warm, err);
 }

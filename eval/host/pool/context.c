@@ -72,14 +72,21 @@ int kb_task_context_open(kb_task_context *context, const kb_evaluator_request *r
         .weights_seed = kb_random_secret(),
         .widening = kb_widening_new(request->task),
     };
-    bool needs_python = kb_runner_always_needs_python(request->task, false);
-    int status = kb_pool_join(&context->pool, request, &context->client, needs_python, err);
-    if (status != KB_OK)
-        return status;
-    context->facts = context->pool->facts;
-    if (context->pool->is_ready || context->pool->only_compiles)
-        return compile_reference_and_verifier(context, err);
-    return compile_harness_and_task_code(context, err);
+    kb_worker first_runner = {0};
+    kb_runner_add_needs(&first_runner, request->task, false);
+    int status = kb_pool_join(&context->pool, request, &context->client, &first_runner, err);
+    if (status == KB_OK)
+        context->facts = context->pool->facts;
+    return status;
+}
+
+int kb_task_context_compile(kb_task_context *context, kb_error *err)
+{
+    int status = context->pool->is_ready || context->pool->only_compiles
+                     ? compile_reference_and_verifier(context, err)
+                     : compile_harness_and_task_code(context, err);
+    context->is_compiled = status == KB_OK;
+    return status;
 }
 
 void kb_task_context_release(kb_task_context *context)

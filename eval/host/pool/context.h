@@ -25,15 +25,22 @@ typedef struct {
     uint64_t scale_free;   /* KB_ALL_INPUTS, or else the inputs that are scale-free alone. */
     kb_build reference;
     kb_verifier_task verifier_task;
-    kb_build verifier;     /* Its kernel is NULL if the task has none. */
-    kb_widening *widening; /* The reference in float64, which is built when it is first needed. */
-    atomic_bool has_python_candidate; /* From then on, any runner may meet one as a rival. */
+    kb_build verifier;       /* Its kernel is NULL if the task has none. */
+    kb_widening *widening;   /* The reference in float64, which is built when it is first needed. */
+    atomic_bool is_compiled; /* The harness and the task's own code are. */
+
+    /* From then on, any runner may meet such a kernel as a rival. */
+    atomic_bool has_python_candidate;
+    atomic_bool has_host_candidate;
 } kb_task_context;
 
-/* Joins a pool, and compiles the reference and any verifier; for a new pool, the harness too.
- * Release the context even after a failure. */
+/* Joins a pool. Release the context even after a failure. */
 int kb_task_context_open(kb_task_context *context, const kb_evaluator_request *request,
                          kb_error *err);
+
+/* Compiles the reference and any verifier; for a new pool, the harness too. */
+int kb_task_context_compile(kb_task_context *context, kb_error *err);
+
 void kb_task_context_release(kb_task_context *context);
 
 /* Compiles one of the task's own files for `task`, which is the context's or is derived from it.

@@ -125,10 +125,8 @@ static void tell_of_holder(kb_device_access *access, const char *situation)
     free(text);
 }
 
-int kb_device_access_begin(kb_device_access *access, const kb_client *client, kb_error *err)
+static int take_lock(kb_device_access *access, const kb_client *client, kb_error *err)
 {
-    /* Even a client that has cancelled gets its turn, since it may have runners to stop in it. */
-    kb_turn_begin(&access->turns, NULL);
     access->began = kb_clock_now();
     access->client = client;
     access->was_just_busy = false;
@@ -150,7 +148,20 @@ int kb_device_access_begin(kb_device_access *access, const kb_client *client, kb
     return KB_OK;
 }
 
-void kb_device_access_end(kb_device_access *access)
+/* Even a client that has cancelled gets its turn, since it may have runners to stop in it. */
+int kb_device_access_begin_urgently(kb_device_access *access, const kb_client *client,
+                                    const atomic_int *urgency, kb_error *err)
+{
+    kb_turn_begin_urgently(&access->turns, urgency);
+    return take_lock(access, client, err);
+}
+
+int kb_device_access_begin(kb_device_access *access, const kb_client *client, kb_error *err)
+{
+    return kb_device_access_begin_urgently(access, client, NULL, err);
+}
+
+static void give_up_lock(kb_device_access *access)
 {
     if (access->stopped_holder != 0 && !kb_procfs_is_stopped(access->stopped_holder))
         kb_machine_failure_note(KB_MACHINE_FAILURE_PAUSE,
@@ -158,7 +169,22 @@ void kb_device_access_end(kb_device_access *access)
     access->stopped_holder = 0;
     release_lock(access);
     kb_timeline_add("turn", 0, access->began);
+}
+
+void kb_device_access_end(kb_device_access *access)
+{
+    give_up_lock(access);
     kb_turn_end(&access->turns);
+}
+
+int kb_device_access_yield(kb_device_access *access, kb_error *err)
+{
+    if (!kb_turns_have_urgent_waiters(&access->turns))
+        return KB_OK;
+    const kb_client *client = access->client;
+    give_up_lock(access);
+    kb_turn_yield(&access->turns);
+    return take_lock(access, client, err);
 }
 
 void kb_device_access_describe(kb_device_access *access, kb_details *details)

@@ -14,6 +14,7 @@ typedef struct kb_monitor kb_monitor;
 typedef struct {
     bool is_busy; /* In the last fraction of a second, with anyone's work. */
     bool is_throttled;
+    bool is_at_top_clock;
     double clock_mhz; /* NaN if unknown. */
 } kb_gpu_reading;
 
@@ -50,6 +51,11 @@ void kb_device_access_close(kb_device_access *access); /* Accepts a zeroed one. 
  * KB_ECLOSED, and the turn has to be ended even then. A Ctrl-Z waits for the end of the turn. */
 int kb_device_access_begin(kb_device_access *access, const kb_client *client, kb_error *err);
 void kb_device_access_end(kb_device_access *access);
+
+/* An urgent turn comes next, and may interrupt a turn that yields to it. Both fail as above. */
+int kb_device_access_begin_urgently(kb_device_access *access, const kb_client *client,
+                                    const atomic_int *urgency, kb_error *err);
+int kb_device_access_yield(kb_device_access *access, kb_error *err);
 
 /* During our turn: whether another program is using the GPU. If so, it has been given some seconds
  * to finish, and is_busy says whether it is still there. */

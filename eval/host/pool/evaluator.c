@@ -6,16 +6,21 @@
 #include "base/clock.h"
 #include "eval/host/pool/compile.h"
 #include "eval/host/pool/device_runners.h"
+#include "eval/host/pool/fork_server.h"
 #include "eval/host/pool/machine_failure.h"
 #include "eval/host/pool/probe.h"
 #include "eval/host/triage/triage.h"
+#include "spec/kernel/source.h"
 
 #define OPENING_PATIENCE_SECONDS 30.0
 #define IDLE_RELEASE_SECONDS 1.0
 #define REOPENING_SECONDS 1.0
+#define STANDBY_SECONDS 10.0 /* For which processes stand ready after the last evaluation. */
 
 enum {
-    IMMEDIATE_OPEN_TRIES = 2 /* Tries that follow each other without a pause or a notice. */
+    IMMEDIATE_OPEN_TRIES = 2, /* Tries that follow each other without a pause or a notice. */
+    /* With fewer compilers, compiling ahead would only delay the task's own code. */
+    FEWEST_COMPILERS_TO_WORK_AHEAD = 4,
 };
 
 typedef struct {
@@ -26,7 +31,22 @@ typedef struct {
     kb_queue *to_evaluate;
     kb_queue *to_confirm;
     KB_ARRAY(pthread_t) threads;
+    bool is_for_one_job;
+
+    /* The time to beat, with the quick evaluations that the engine has yet to hear of. */
+    _Atomic double leader_us;
+    _Atomic double evaluated_at;
 } local_evaluator;
+
+static kb_compiled_job *new_job(const local_evaluator *self, const kb_job *job)
+{
+    kb_compiled_job *compiled = KB_NEW(kb_compiled_job);
+    compiled->job = kb_record_clone(job, sizeof *job, kb_job_fields);
+    compiled->context = &self->context;
+    compiled->result = kb_result_new();
+    compiled->deadline = job->patience > 0 ? kb_clock_now() + job->patience : INFINITY;
+    return compiled;
+}
 
 static void free_job(void *item)
 {
@@ -70,6 +90,8 @@ static int compile_kernel(kb_build *out, kb_report *report, kb_task_context *con
     int status = kb_build_make(out, report, context, order, err);
     if (status == KB_OK && out->kernel->is_python)
         context->has_python_candidate = true;
+    if (status == KB_OK && out->kernel->is_host)
+        context->has_host_candidate = true;
     return status;
 }
 
@@ -91,11 +113,30 @@ static int compile_job(kb_compiled_job *compiled, kb_task_context *context, kb_e
         result->report.verdict.status = KB_STATUS_OK;
         kb_triage_describe(&result->report, context, &compiled->build);
     } else if (job->rival_source) {
-        kb_build_request rival = {context->task, KB_KERNEL_FILE, job->rival_source,
-                                  job->rival_config, job};
+        kb_build_request rival = {context->task, job->rival_file ? job->rival_file : KB_KERNEL_FILE,
+                                  job->rival_source, job->rival_config, job};
         status = compile_kernel(&compiled->rival, &result->rival, context, &rival, err);
     }
     return status == KB_EREJECTED ? KB_OK : status;
+}
+
+/* Such a job is answered with a result that is still pending. */
+static bool is_too_late(const kb_compiled_job *compiled)
+{
+    return kb_clock_now() > compiled->deadline;
+}
+
+static bool is_awaited(const kb_job *job)
+{
+    return job->urgent && job->kind == KB_JOB_EVALUATE;
+}
+
+static void pass_on(local_evaluator *self, kb_compiled_job *compiled)
+{
+    bool is_quick = compiled->job->kind == KB_JOB_EVALUATE;
+    self->runners.awaited_count += is_awaited(compiled->job);
+    enqueue(is_quick || self->context.pool->is_exclusive ? self->to_evaluate : self->to_confirm,
+            compiled);
 }
 
 static void *run_compiling_thread(void *payload)
@@ -106,17 +147,31 @@ static void *run_compiling_thread(void *payload)
         kb_error err;
         int status = KB_ECLOSED;
         if (kb_turn_begin(&pool->compiling, &self->context.client)) {
-            status = compile_job(next, &self->context, &err);
+            status = is_too_late(next) ? KB_OK : compile_job(next, &self->context, &err);
             kb_turn_end(&pool->compiling);
         }
-        if (status != KB_OK || next->job->kind == KB_JOB_COMPILE)
+        if (status != KB_OK || next->job->kind == KB_JOB_COMPILE || is_too_late(next))
             finish_job(next, status, &err);
-        else if (next->job->kind == KB_JOB_EVALUATE || pool->is_exclusive)
-            enqueue(self->to_evaluate, next);
         else
-            enqueue(self->to_confirm, next);
+            pass_on(self, next);
     }
     return NULL;
+}
+
+static int evaluate(local_evaluator *self, kb_compiled_job *compiled, kb_error *err)
+{
+    kb_job *job = (kb_job *)compiled->job;
+    if (self->leader_us < job->best_us)
+        job->best_us = self->leader_us;
+    int status = kb_device_runners_run_job(&self->runners, compiled, err);
+    const kb_verdict_event *verdict = &compiled->result->report.verdict;
+    if (status != KB_OK || verdict->status != KB_STATUS_OK)
+        return status;
+    self->leader_us = fmin(self->leader_us, verdict->time_us);
+    self->evaluated_at = kb_clock_now();
+    if (!self->is_for_one_job && !(verdict->time_us >= job->best_us))
+        kb_confirm_expect(&self->runners, job->source, verdict->time_us);
+    return KB_OK;
 }
 
 static void run_job(local_evaluator *self, kb_compiled_job *compiled)
@@ -128,7 +183,13 @@ static void run_job(local_evaluator *self, kb_compiled_job *compiled)
         finish_job(compiled, kb_probe_run(compiled, &err), &err);
         return;
     }
-    finish_job(compiled, kb_device_runners_run_job(&self->runners, compiled, &err), &err);
+    int status = KB_OK;
+    if (compiled->job->kind != KB_JOB_EVALUATE)
+        status = kb_device_runners_run_job(&self->runners, compiled, &err);
+    else if (!is_too_late(compiled))
+        status = evaluate(self, compiled, &err);
+    self->runners.awaited_count -= is_awaited(compiled->job);
+    finish_job(compiled, status, &err);
 }
 
 /* On an exclusive device an idle runner shuts everybody else out. So the task keeps its runners
@@ -164,10 +225,13 @@ static void *run_evaluating_thread(void *payload)
 static void *run_confirming_thread(void *payload)
 {
     local_evaluator *self = payload;
-    kb_device_runners_prepare(&self->runners);
-    for (kb_compiled_job *next; (next = next_job(self, self->to_confirm, INFINITY));) {
-        run_job(self, next);
-        kb_device_runners_prepare(&self->runners);
+    while (!kb_client_has_cancelled(&self->context.client)) {
+        kb_compiled_job *next = next_job(self, self->to_confirm, kb_clock_now() + STANDBY_SECONDS);
+        bool is_idle = kb_clock_now() > self->evaluated_at + STANDBY_SECONDS;
+        if (next)
+            run_job(self, next);
+        else if (is_idle && !kb_client_has_cancelled(&self->context.client))
+            kb_confirm_expect_none(&self->runners);
     }
     return NULL;
 }
@@ -180,17 +244,20 @@ static void submit(kb_evaluator *evaluator, const kb_job *job)
                      "nothing can be run under --compile-only");
         return;
     }
-    kb_compiled_job *compiled = KB_NEW(kb_compiled_job);
-    compiled->job = kb_record_clone(job, sizeof *job, kb_job_fields);
-    compiled->context = &self->context;
-    compiled->result = kb_result_new();
-    enqueue(self->to_compile, compiled);
+    if (job->best_us > 0)
+        self->leader_us = job->best_us;
+    enqueue(self->to_compile, new_job(self, job));
 }
 
 static void close_task(local_evaluator *self)
 {
+    self->context.client.is_closing = true;
+    KB_EACH (thread, self->threads)
+        pthread_join(*thread, NULL);
+    self->threads.count = 0;
     kb_device_runners_close(&self->runners);
     kb_task_context_release(&self->context);
+    self->context.client.is_closing = false;
 }
 
 static void close_evaluator(kb_evaluator *evaluator)
@@ -200,13 +267,49 @@ static void close_evaluator(kb_evaluator *evaluator)
     self->context.client.is_closing = true;
     for (size_t i = 0; i < KB_COUNT(queues); i++)
         kb_queue_close(queues[i]);
-    KB_EACH (thread, self->threads)
-        pthread_join(*thread, NULL);
+    close_task(self);
     for (size_t i = 0; i < KB_COUNT(queues); i++)
         kb_queue_free(queues[i], free_job);
-    close_task(self);
     free(self->threads.items);
     free(self);
+}
+
+/* The binary is left in the cache, where the real job finds it. A failure is for that job to tell.
+ */
+static void *compile_ahead(void *payload)
+{
+    kb_compiled_job *compiled = payload;
+    const kb_job *job = compiled->job;
+    kb_build_request order = {compiled->context->task, job->file, job->source, job->config, job};
+    kb_error ignored;
+    kb_build_make(&compiled->build, &compiled->result->report, compiled->context, &order, &ignored);
+    free_job(compiled);
+    return NULL;
+}
+
+static void start_compiling_ahead(local_evaluator *self, const char *file, const char *source,
+                                  const char *config)
+{
+    kb_job job = {.file = file, .source = source, .config = config};
+    KB_PUSH(self->threads, kb_thread_start("ahead", compile_ahead, new_job(self, &job)));
+}
+
+/* A search begins with the start, which is also the rival of a lone job. */
+static void work_ahead(local_evaluator *self, const kb_job *only_job)
+{
+    const kb_pool *pool = self->context.pool;
+    const kb_task_source *start = &self->context.task->start;
+    if (only_job && kb_source_is_python(only_job->source)) {
+        kb_fork_server_prepare(pool->worker_config.fork_server);
+        self->context.has_python_candidate = true;
+    }
+    kb_device_runners_start(&self->runners, &self->context, only_job);
+    if (!pool->cache || pool->compiler_count < FEWEST_COMPILERS_TO_WORK_AHEAD)
+        return;
+    if (only_job)
+        start_compiling_ahead(self, only_job->file, only_job->source, only_job->config);
+    if (!only_job || only_job->rival_source)
+        start_compiling_ahead(self, start->name, start->text, "");
 }
 
 /* Gives the machine failure, if any, that is a reason to try again. A lack of memory is none, since
@@ -216,15 +319,19 @@ static int try_to_open(kb_machine_failure *failure, local_evaluator *self,
 {
     kb_machine_failure_take();
     int status = kb_task_context_open(&self->context, request, err);
-    if (status == KB_OK && !self->context.pool->only_compiles)
+    bool runs = status == KB_OK && !self->context.pool->only_compiles;
+    if (runs)
+        work_ahead(self, request->only_job);
+    if (status == KB_OK)
+        status = kb_task_context_compile(&self->context, err);
+    if (status == KB_OK && runs)
         status = kb_device_runners_open(&self->runners, &self->context, err);
     /* The harness compiles on another thread, so only the message shows its machine failure. */
     if (status != KB_OK && status != KB_EINPUT)
         kb_machine_failure_read(err->message, KB_NO_BLOB);
     *failure = kb_machine_failure_take();
-    bool is_whole = status == KB_OK && !self->runners.baseline_error;
     if (failure->kind == KB_MACHINE_FAILURE_MEMORY ||
-        (is_whole && failure->kind != KB_MACHINE_FAILURE_PAUSE))
+        (status == KB_OK && failure->kind != KB_MACHINE_FAILURE_PAUSE))
         failure->kind = KB_MACHINE_FAILURE_NONE;
     return status;
 }
@@ -259,8 +366,11 @@ static int open_task(local_evaluator *self, const kb_evaluator_request *request,
 int kb_local_evaluator_open(kb_evaluator **out, const kb_evaluator_request *request, kb_error *err)
 {
     local_evaluator *self = KB_NEW(local_evaluator);
+    self->is_for_one_job = request->only_job != NULL;
+    self->leader_us = NAN;
     int status = open_task(self, request, err);
     if (status != KB_OK) {
+        free(self->threads.items);
         free(self);
         return status;
     }

@@ -114,6 +114,7 @@ kb_gpu_reading kb_monitor_read(const kb_monitor *monitor)
     return (kb_gpu_reading){
         .is_busy = !monitor->is_instance && percent.gpu >= BUSY_PERCENT,
         .is_throttled = is_starved || reasons & SLOWED_BY_HEAT_OR_SUPPLY,
+        .is_at_top_clock = top_mhz > 0 && mhz >= top_mhz,
         .clock_mhz = mhz > 0 ? (double)mhz : NAN,
     };
 }

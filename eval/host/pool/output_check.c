@@ -6,6 +6,7 @@
 
 #include "base/random.h"
 #include "base/text.h"
+#include "eval/host/pool/machine_failure.h"
 #include "eval/host/pool/recheck.h"
 #include "eval/host/pool/timing.h"
 
@@ -28,15 +29,27 @@ enum {
     DRY_ROUNDS = 3,
 };
 
+/* The reference runner solves a round just before it takes the first part of the outputs. The GPU
+ * then changes from one process to the other only once. */
+typedef struct {
+    const kb_round *round;
+    bool is_tried;
+    int status;
+} solving;
+
 typedef struct {
     kb_runner *runner;
-    size_t size;
+    solving *solving;
     size_t buffer;
+    size_t bytes;
+    bool is_shared;
 } output;
 
 typedef struct {
     size_t buffer;
     size_t offset;
+    size_t size;
+    bool is_shared; /* It goes through the transfer buffer, and `bytes` stays empty. */
     kb_buffer bytes;
 } output_part;
 
@@ -57,6 +70,8 @@ static cJSON *request_for_part(const kb_runner *runner, const char *op, size_t s
     cJSON *request = kb_runner_request(runner, op, size);
     kb_json_add_integer(request, "buffer", (int64_t)part->buffer);
     kb_json_add_integer(request, "offset", (int64_t)part->offset);
+    kb_json_add_integer(request, "bytes", (int64_t)part->size);
+    cJSON_AddBoolToObject(request, "is_shared", part->is_shared);
     return request;
 }
 
@@ -67,6 +82,24 @@ static int put_part(kb_runner *reference_runner, size_t size, const output_part 
     return kb_worker_call(NULL, &reference_runner->worker,
                           request_for_part(reference_runner, "put", size, part), bytes,
                           KB_HOUSEKEEPING_SECONDS, err);
+}
+
+static int solve(kb_runner *reference_runner, const kb_round *round, kb_error *err)
+{
+    int status = kb_runner_load_task(reference_runner, err);
+    if (status != KB_OK)
+        return status;
+    cJSON *request = kb_runner_request(reference_runner, "solve", round->size);
+    kb_request_add_input_set(request, round);
+    return kb_runner_run_reference(NULL, reference_runner, request, round->size, err);
+}
+
+static int solve_once(solving *self, kb_runner *reference_runner, kb_error *err)
+{
+    if (!self->is_tried)
+        self->status = solve(reference_runner, self->round, err);
+    self->is_tried = true;
+    return self->status;
 }
 
 /* Takes the part's bytes, for the latest output check. */
@@ -80,20 +113,21 @@ static void keep_part(struct kb_postponed_output_checks *postponed, output_part 
 static int transfer_part(const output *which, size_t offset, size_t bytes, kb_error *err)
 {
     kb_runner *runner = which->runner;
-    output_part part = {.buffer = which->buffer, .offset = offset};
-    cJSON *fetch = request_for_part(runner, "fetch", which->size, &part);
-    kb_json_add_integer(fetch, "bytes", (int64_t)bytes);
+    size_t size = which->solving->round->size;
+    output_part part = {which->buffer, offset, bytes, .is_shared = which->is_shared};
+    cJSON *fetch = request_for_part(runner, "fetch", size, &part);
     kb_frame reply;
     int status = kb_worker_call(&reply, &runner->worker, fetch, KB_NO_BLOB,
                                 runner->context->pool->run_timeout + 1, err);
     cJSON_Delete(reply.head);
     part.bytes = reply.blob;
-    if (status == KB_OK && part.bytes.size != bytes)
+    if (status == KB_OK && part.bytes.size != (part.is_shared ? 0 : bytes))
         status = kb_fail(err, KB_ECRASH, "it wrote into the worker's replies");
     if (status == KB_OK && runner->reference_runner->postponed)
         keep_part(runner->reference_runner->postponed, &part);
-    else if (status == KB_OK)
-        status = put_part(runner->reference_runner, which->size, &part, err);
+    else if (status == KB_OK &&
+             (status = solve_once(which->solving, runner->reference_runner, err)) == KB_OK)
+        status = put_part(runner->reference_runner, size, &part, err);
     kb_buffer_free(&part.bytes);
     return status;
 }
@@ -115,31 +149,82 @@ static size_t choose_part(kb_random *random, size_t first, size_t stride, size_t
 }
 
 /* A part that is not transferred keeps the right answer in the reference runner, and so passes. */
-static int transfer_output(const output *which, bool wholly, kb_error *err)
+static int transfer_through_pipes(const output *which, bool wholly, kb_error *err)
 {
-    const kb_task *task = which->runner->context->task;
-    kb_scope scope = kb_size_scope(&task->sizes.items[which->size]);
-    kb_layout layout;
-    int status = kb_shape_resolve(&layout, &task->args.items[which->buffer].shape, &scope, err);
-    if (status != KB_OK)
-        return status;
-
-    size_t parts = (layout.bytes + PART_BYTES - 1) / PART_BYTES;
+    size_t parts = (which->bytes + PART_BYTES - 1) / PART_BYTES;
     if (parts > 1)
         widen_pipes(which->runner);
     bool is_sampled = !wholly && parts > SAMPLED_PARTS;
     size_t stride = is_sampled ? (parts + SAMPLED_PARTS - 1) / SAMPLED_PARTS : PARTS_AT_ONCE;
     kb_random random = {kb_random_secret()};
+    int status = KB_OK;
     for (size_t first = 0; status == KB_OK && first < parts; first += stride) {
         size_t skipped = is_sampled ? choose_part(&random, first, stride, parts) : 0;
         size_t offset = (first + skipped) * PART_BYTES;
         size_t bytes = is_sampled ? PART_BYTES : stride * PART_BYTES;
-        status = transfer_part(which, offset, KB_MIN(bytes, layout.bytes - offset), err);
+        status = transfer_part(which, offset, KB_MIN(bytes, which->bytes - offset), err);
     }
     return status;
 }
 
-static int transfer_outputs(kb_runner *runner, size_t size, bool wholly, kb_error *err)
+static int transfer_on_device(const output *which, kb_error *err)
+{
+    int status = KB_OK;
+    for (size_t offset = 0; status == KB_OK && offset < which->bytes;
+         offset += KB_TRANSFER_BUFFER_BYTES) {
+        size_t bytes = KB_MIN(KB_TRANSFER_BUFFER_BYTES, which->bytes - offset);
+        status = transfer_part(which, offset, bytes, err);
+    }
+    return status;
+}
+
+/* Has the isolated runner map the transfer buffer of the reference runner's present process. A
+ * device may lack the memory or the means, so only a failure that ends a process counts. */
+static int offer_transfer_buffer(kb_runner *runner, kb_error *err)
+{
+    kb_worker *owner = &runner->reference_runner->worker;
+    if (runner->transfer_owner == owner->process.pid)
+        return KB_OK;
+    runner->transfer_owner = owner->process.pid;
+    kb_machine_failure earlier = kb_machine_failure_take();
+    kb_frame shared;
+    int status = kb_worker_call(&shared, owner, kb_request_new("share"), KB_NO_BLOB,
+                                KB_HOUSEKEEPING_SECONDS, err);
+    if (status == KB_OK) {
+        cJSON *request = kb_request_new("map");
+        cJSON_AddItemToObject(request, "handle", cJSON_DetachItemFromObject(shared.head, "handle"));
+        status = kb_worker_call(NULL, &runner->worker, request, KB_NO_BLOB,
+                                runner->context->pool->run_timeout + 1, err);
+    }
+    kb_frame_free(&shared);
+    runner->has_transfer_buffer = status == KB_OK;
+    bool are_running = kb_worker_is_running(owner) && kb_worker_is_running(&runner->worker);
+    if (are_running)
+        kb_machine_failure_take();
+    kb_machine_failure_note(earlier.kind, "%s", earlier.cause);
+    return are_running ? KB_OK : status;
+}
+
+static int transfer_output(output which, bool wholly, kb_error *err)
+{
+    kb_runner *runner = which.runner;
+    const kb_task *task = runner->context->task;
+    kb_scope scope = kb_size_scope(&task->sizes.items[which.solving->round->size]);
+    kb_layout layout;
+    int status = kb_shape_resolve(&layout, &task->args.items[which.buffer].shape, &scope, err);
+    if (status != KB_OK)
+        return status;
+    which.bytes = layout.bytes;
+    /* A small output is faster in a pipe, since the GPU then need not change processes. */
+    bool may_share = which.bytes > PART_BYTES && !runner->reference_runner->postponed;
+    if (may_share && (status = offer_transfer_buffer(runner, err)) != KB_OK)
+        return status;
+    which.is_shared = may_share && runner->has_transfer_buffer;
+    return which.is_shared ? transfer_on_device(&which, err)
+                           : transfer_through_pipes(&which, wholly, err);
+}
+
+static int transfer_outputs(kb_runner *runner, solving *round, bool wholly, kb_error *err)
 {
     const kb_task *task = runner->context->task;
     /* A mixture of two right answers may be wrong, so a verifier always gets the whole outputs. */
@@ -147,19 +232,9 @@ static int transfer_outputs(kb_runner *runner, size_t size, bool wholly, kb_erro
     int status = KB_OK;
     for (size_t i = 0; status == KB_OK && i < task->args.count; i++) {
         if (kb_arg_is_output(&task->args.items[i]))
-            status = transfer_output(&(output){runner, size, i}, wholly, err);
+            status = transfer_output((output){runner, round, .buffer = i}, wholly, err);
     }
     return status;
-}
-
-static int solve(kb_runner *reference_runner, const kb_round *round, kb_error *err)
-{
-    int status = kb_runner_load_task(reference_runner, err);
-    if (status != KB_OK)
-        return status;
-    cJSON *request = kb_runner_request(reference_runner, "solve", round->size);
-    kb_request_add_input_set(request, round);
-    return kb_runner_run_reference(NULL, reference_runner, request, round->size, err);
 }
 
 /* `status` is that of bringing the outputs to the reference runner. */
@@ -182,17 +257,21 @@ static int inspect(kb_runner *runner, const kb_loaded_kernel *loaded, const kb_r
 int kb_check_outputs(kb_runner *runner, const kb_loaded_kernel *loaded, const kb_round *round,
                      bool wholly, kb_error *err)
 {
-    struct kb_postponed_output_checks *postponed = runner->reference_runner->postponed;
-    if (postponed) {
-        KB_PUSH(postponed->list,
+    solving answer = {.round = round};
+    kb_runner *reference_runner = runner->reference_runner;
+    if (reference_runner->postponed) {
+        KB_PUSH(reference_runner->postponed->list,
                 (postponed_output_check){loaded->slot, loaded->build, .round = *round});
-        int status = transfer_outputs(runner, round->size, wholly, err);
+        int status = transfer_outputs(runner, &answer, wholly, err);
         return kb_runner_reject_if_at_fault(runner, loaded, round, status, NULL, err);
     }
-    int status = solve(runner->reference_runner, round, err);
+    int status = kb_runner_load_task(reference_runner, err);
     if (status != KB_OK)
         return status;
-    return inspect(runner, loaded, round, transfer_outputs(runner, round->size, wholly, err), err);
+    status = transfer_outputs(runner, &answer, wholly, err);
+    if (status == KB_OK)
+        solve_once(&answer, reference_runner, err);
+    return answer.status == KB_OK ? inspect(runner, loaded, round, status, err) : answer.status;
 }
 
 /* Gives the set of variants at this size that the reference copes with. */

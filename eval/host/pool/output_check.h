@@ -6,8 +6,9 @@
 
 #include "eval/host/pool/runner.h"
 
-/* Has the reference runner look at what the round's last launch left. Large outputs are looked at
- * in randomly chosen parts, unless `wholly`. KB_EINPUT if the reference fails. */
+/* Has the reference runner look at what the round's last launch left. Large outputs that have to go
+ * through a pipe are looked at in randomly chosen parts, unless `wholly`. KB_EINPUT if the
+ * reference fails. */
 int kb_check_outputs(kb_runner *runner, const kb_loaded_kernel *loaded, const kb_round *round,
                      bool wholly, kb_error *err);
 

@@ -47,16 +47,19 @@ static kb_pool *add_pool(const char *key, const kb_settings *settings)
     kb_settings_merge(&self->settings, settings);
     kb_turns_init(&self->compiling, self->compiler_count);
     kb_turns_init(&self->exclusive_use, 1);
+    kb_spares_init(&self->spares);
     pools = self;
     return self;
 }
 
 static void free_pool(kb_pool *self)
 {
-    KB_EACH (compiler, self->idle_compilers)
+    kb_spares_release(self);
+    KB_EACH (compiler, self->idle_compilers) {
+        kb_process_abandon(&compiler->process);
         kb_worker_stop(compiler);
+    }
     free(self->idle_compilers.items);
-    kb_worker_stop(&self->spare_runner);
     kb_device_access_close(&self->device_access);
     kb_turns_release(&self->compiling);
     kb_turns_release(&self->exclusive_use);
@@ -81,16 +84,19 @@ static void open_cache(kb_pool *self, const kb_settings *settings)
 }
 
 /* The two workers that tell the facts are kept, so that the task need not start others. */
-static int learn_facts(kb_pool *self, const kb_client *client, bool needs_python, kb_error *err)
+static int learn_facts(kb_pool *self, const kb_client *client, const kb_worker *first_runner,
+                       kb_error *err)
 {
     kb_worker compiler = {.config = &self->worker_config, .client = client};
     kb_worker runner = compiler;
-    runner.needs_python = needs_python && !self->only_compiles;
+    runner.needs_python = first_runner->needs_python && !self->only_compiles;
+    runner.needs_numpy = first_runner->needs_numpy && !self->only_compiles;
+    runner.reads_data_of = first_runner->reads_data_of;
     int status = kb_target_learn_facts(&self->facts, &self->worker_config, self->target, &runner,
                                        &compiler, err);
     if (self->only_compiles)
         kb_worker_stop(&runner);
-    kb_pool_give_spare_runner(self, &runner);
+    kb_spares_give(self, &runner);
     kb_pool_return_compiler(self, &compiler);
     if (status != KB_OK && !self->only_compiles)
         return kb_fail(err, KB_EVENDOR, "cannot use %s: %s", kb_target_spec(self->target).text,
@@ -101,19 +107,28 @@ static int learn_facts(kb_pool *self, const kb_client *client, bool needs_python
 }
 
 static int find_device(kb_pool *self, const kb_evaluator_request *request, const kb_client *client,
-                       bool needs_python, kb_error *err)
+                       const kb_worker *first_runner, kb_error *err)
 {
     const kb_settings *settings = request->settings;
     const char *arch = self->only_compiles ? kb_setting_string(settings, &kb_option_arch) : NULL;
     int status = kb_worker_config_init(&self->worker_config, settings, err);
-    if (status == KB_OK && needs_python)
+    if (status != KB_OK)
+        return status;
+    if (first_runner->needs_python)
         kb_fork_server_prepare(self->worker_config.fork_server);
-    if (status == KB_OK && arch)
-        status = kb_target_assume(&self->target, request->spec, arch, err);
-    else if (status == KB_OK)
-        status = kb_target_resolve(&self->target, request->spec, &self->worker_config, client, err);
-    if (status == KB_OK)
-        status = learn_facts(self, client, needs_python, err);
+    /* Where NVIDIA's driver is in use, counting its GPUs first would start it twice. */
+    bool is_open_choice = !arch && strcmp(request->spec, "auto") == 0;
+    if (is_open_choice && !first_runner->needs_python && kb_path_exists("/dev/nvidia-uvm")) {
+        self->target = (kb_target){.backend = "cuda"};
+        status = learn_facts(self, client, first_runner, err);
+    }
+    if (!self->facts) {
+        status = arch ? kb_target_assume(&self->target, request->spec, arch, err)
+                      : kb_target_resolve(&self->target, request->spec, &self->worker_config,
+                                          client, err);
+        if (status == KB_OK)
+            status = learn_facts(self, client, first_runner, err);
+    }
     if (status == KB_OK && !self->only_compiles)
         open_cache(self, settings);
     return status;
@@ -137,7 +152,7 @@ static kb_pool *try_to_join(const char *key, const kb_settings *settings)
 }
 
 int kb_pool_join(kb_pool **out, const kb_evaluator_request *request, const kb_client *client,
-                 bool needs_python, kb_error *err)
+                 const kb_worker *first_runner, kb_error *err)
 {
     char *key = kb_eval_sharing_key(request->spec, request->settings);
     *out = try_to_join(key, request->settings);
@@ -146,7 +161,7 @@ int kb_pool_join(kb_pool **out, const kb_evaluator_request *request, const kb_cl
     free(key);
     if (!*out)
         return KB_ECLOSED;
-    return (*out)->is_ready ? KB_OK : find_device(*out, request, client, needs_python, err);
+    return (*out)->is_ready ? KB_OK : find_device(*out, request, client, first_runner, err);
 }
 
 void kb_pools_end_unused(void)
@@ -219,30 +234,9 @@ void kb_pool_return_compiler(kb_pool *pool, kb_worker *compiler)
     pthread_mutex_unlock(&mutex);
 }
 
-bool kb_pool_take_spare_runner(kb_pool *pool, kb_worker *runner)
+void kb_pool_discard_runner(const kb_pool *pool, kb_worker *runner)
 {
-    pthread_mutex_lock(&mutex);
-    kb_worker *spare = &pool->spare_runner;
-    bool suits = kb_worker_is_running(spare) && spare->has_python == runner->needs_python;
-    if (suits) {
-        spare->client = runner->client;
-        *runner = *spare;
-        *spare = (kb_worker){0};
-    }
-    pthread_mutex_unlock(&mutex);
-    return suits;
-}
-
-void kb_pool_give_spare_runner(kb_pool *pool, kb_worker *runner)
-{
-    if (!kb_worker_is_running(runner))
-        return;
-    pthread_mutex_lock(&mutex);
-    kb_worker replaced = pool->spare_runner;
-    pool->spare_runner = *runner;
-    pool->spare_runner.client = NULL;
-    pool->spare_runner.reads_data_of = NULL;
-    pthread_mutex_unlock(&mutex);
-    *runner = replaced;
+    if (pool->facts && !kb_device_is_cpu(pool->facts) && !pool->is_exclusive)
+        kb_process_abandon(&runner->process);
     kb_worker_stop(runner);
 }

@@ -8,9 +8,10 @@
 
 #include "eval/host/pool/cache.h"
 #include "eval/host/pool/device_access.h"
+#include "eval/host/pool/spares.h"
 #include "eval/host/pool/target.h"
 
-typedef struct kb_pool {
+struct kb_pool {
     /* The options decide these. */
     double run_timeout;
     double compile_timeout;
@@ -29,12 +30,13 @@ typedef struct kb_pool {
     kb_cache *cache; /* NULL for none. */
     char *toolchain; /* The part of a cache key that all units share. */
     kb_binary harness;
-    bool is_exclusive; /* The device allows one process at a time. */
+    atomic_bool is_exclusive; /* The device allows one process at a time. */
     atomic_bool is_ready;
 
     kb_turns compiling;     /* At most compiler_count jobs compile at once, of all the tasks. */
     kb_turns exclusive_use; /* On an exclusive device, only the task in this turn has runners. */
     kb_device_access device_access;
+    kb_spares spares;
     double timed_at; /* When the last timed round ended. It is used only in a turn on the device. */
 
     /* The rest is for pool.c alone. */
@@ -42,14 +44,13 @@ typedef struct kb_pool {
     char *key;
     atomic_int task_count;
     KB_ARRAY(kb_worker) idle_compilers;
-    kb_worker spare_runner;
-} kb_pool;
+};
 
 /* Joins the pool for the request's device and options. If there is none, it makes one and finds the
- * device, and the caller has to prepare the rest. `needs_python` is about the task's first runner.
- * Leave *out even after a failure. */
+ * device, and the caller has to prepare the rest. `first_runner` says what the task's first runner
+ * needs. Leave *out even after a failure. */
 int kb_pool_join(kb_pool **out, const kb_evaluator_request *request, const kb_client *client,
-                 bool needs_python, kb_error *err);
+                 const kb_worker *first_runner, kb_error *err);
 void kb_pool_leave(kb_pool *pool); /* Accepts NULL. */
 
 /* Ends the pools that have no task, except those that kb_eval_keep_devices() keeps. */
@@ -61,11 +62,9 @@ kb_worker kb_pool_borrow_compiler(kb_pool *pool, const kb_client *client, bool i
                                   bool needs_python);
 void kb_pool_return_compiler(kb_pool *pool, kb_worker *compiler);
 
-/* The pool keeps one runner that has been started and has had no task. Taking it succeeds only if
- * it has Python exactly when the caller's stopped worker needs that. Giving one leaves the caller's
- * worker stopped. */
-bool kb_pool_take_spare_runner(kb_pool *pool, kb_worker *runner);
-void kb_pool_give_spare_runner(kb_pool *pool, kb_worker *runner);
+/* Kills an idle runner. A GPU's driver takes long to let a process go, so this waits for that only
+ * where the process would keep the next one out. */
+void kb_pool_discard_runner(const kb_pool *pool, kb_worker *runner);
 
 int kb_local_evaluator_open(kb_evaluator **out, const kb_evaluator_request *request, kb_error *err);
 

@@ -141,6 +141,7 @@ int kb_probe_run(kb_compiled_job *compiled, kb_error *err)
         .config = &pool->worker_config,
         .client = &context->client,
         .needs_python = is_python(compiled->job->source),
+        .needs_streams = true,
     };
     int status =
         kb_worker_handshake(NULL, &worker, "run", pool->target.backend, pool->target.ordinal, err);

@@ -22,10 +22,12 @@ enum {
     MOST_FAULTS_TOLD = 4
 };
 
-bool kb_runner_always_needs_python(const kb_task *task, bool is_isolated)
+void kb_runner_add_needs(kb_worker *worker, const kb_task *task, bool is_isolated)
 {
     bool has_python_key = task->reference.is_python || task->verify.is_python;
-    return task->start.is_python || (has_python_key && !is_isolated);
+    worker->needs_python |= task->start.is_python || (has_python_key && !is_isolated);
+    worker->needs_numpy = task->inputs != NULL;
+    worker->reads_data_of = task->stored.count > 0 ? task : NULL;
 }
 
 kb_runner kb_runner_for(const kb_task_context *context)
@@ -36,9 +38,28 @@ kb_runner kb_runner_for(const kb_task_context *context)
         .seed = kb_random_secret()};
 }
 
+static bool holds_answers(const kb_runner *runner)
+{
+    return !runner->reference_runner && !runner->is_only_watched;
+}
+
 void kb_runner_stop(kb_runner *runner)
 {
     kb_worker_stop(&runner->worker);
+}
+
+void kb_runner_discard(kb_runner *runner)
+{
+    kb_pool_discard_runner(runner->context->pool, &runner->worker);
+}
+
+void kb_runner_expect(const kb_runner *like, size_t count)
+{
+    kb_worker worker = {.needs_python = like->worker.needs_python,
+                        .needs_streams = like->worker.needs_streams};
+    kb_runner_add_needs(&worker, like->context->task, !holds_answers(like));
+    if (!like->context->pool->is_exclusive)
+        kb_spares_start(like->context->pool, &worker, count);
 }
 
 static void forget_sizes(kb_runner *runner)
@@ -55,15 +76,10 @@ int kb_runner_start(kb_runner *runner, kb_error *err)
     kb_pool *pool = runner->context->pool;
     runner->has_task = false;
     runner->has_widened = false;
+    runner->transfer_owner = 0;
     forget_sizes(runner);
-    worker->needs_python |=
-        kb_runner_always_needs_python(runner->context->task, runner->reference_runner != NULL);
-    /* A spare runner's sandbox does not let it start Python. */
-    worker->needs_numpy = runner->context->task->inputs != NULL;
-    /* Nor does it let it read stored data. */
-    worker->reads_data_of = runner->context->task->stored.count > 0 ? runner->context->task : NULL;
-    if (!worker->tool && !worker->needs_numpy && !worker->reads_data_of &&
-        kb_pool_take_spare_runner(pool, worker))
+    kb_runner_add_needs(worker, runner->context->task, !holds_answers(runner));
+    if (!worker->tool && kb_spares_take(pool, worker))
         return KB_OK;
     return kb_worker_handshake(NULL, worker, "run", pool->target.backend, pool->target.ordinal,
                                err);
@@ -128,7 +144,7 @@ int kb_runner_load_task(kb_runner *runner, kb_error *err)
     status = send_task(runner, err);
     if (status == KB_OK)
         status = load(runner, KB_SLOT_HARNESS, NULL, KB_HOUSEKEEPING_SECONDS, err);
-    if (status == KB_OK && !runner->reference_runner)
+    if (status == KB_OK && holds_answers(runner))
         status = load_reference_and_verifier(runner, err);
     runner->has_task = status == KB_OK;
     if (status != KB_OK)
@@ -152,7 +168,7 @@ cJSON *kb_runner_request(const kb_runner *runner, const char *op, size_t size)
     kb_json_add_integer(request, "size", (int64_t)size);
     kb_json_add_bits(request, "seed",
                      runner->reference_runner ? runner->reference_runner->seed : runner->seed);
-    cJSON_AddBoolToObject(request, "isolated", runner->reference_runner != NULL);
+    cJSON_AddBoolToObject(request, "isolated", !holds_answers(runner));
     kb_json_add_bits(request, "scale_free", runner->context->scale_free);
     return request;
 }
@@ -204,28 +220,30 @@ int kb_runner_run_reference(kb_frame *out, kb_runner *runner, cJSON *request, si
                    failed->line, task->reference.name, failed->label, err->message);
 }
 
-int kb_runner_ensure_variant(kb_runner *runner, size_t size, int variant, kb_error *err)
+static int prepare_variant(kb_runner *runner, size_t size, int variant, kb_error *err)
 {
     bool needs_no_answer = variant == KB_VARIANT_DECOY && !runner->reference_runner;
     if (runner->postponed || needs_no_answer || runner->prepared[size] >> variant & 1)
         return KB_OK;
-    kb_runner *reference_runner = runner->reference_runner;
-    int status = reference_runner ? kb_runner_load_task(reference_runner, err) : KB_OK;
-    if (status == KB_OK && reference_runner)
-        status = kb_runner_ensure_variant(reference_runner, size, variant, err);
-    if (status != KB_OK)
-        return status;
-
     cJSON *request = kb_runner_request(runner, "prepare", size);
     kb_json_add_integer(request, "variant", variant);
     kb_frame reply;
-    status = kb_runner_run_reference(&reply, runner, request, size, err);
+    int status = kb_runner_run_reference(&reply, runner, request, size, err);
     if (status == KB_OK && runner->usable[size] == 0)
         runner->usable[size] = (unsigned)kb_json_integer(reply.head, "variants");
     if (status == KB_OK)
         runner->prepared[size] |= 1U << variant;
     kb_frame_free(&reply);
     return status;
+}
+
+int kb_runner_ensure_variant(kb_runner *runner, size_t size, int variant, kb_error *err)
+{
+    kb_runner *reference_runner = runner->reference_runner;
+    int status = reference_runner ? kb_runner_load_task(reference_runner, err) : KB_OK;
+    if (status == KB_OK && reference_runner)
+        status = prepare_variant(reference_runner, size, variant, err);
+    return status == KB_OK ? prepare_variant(runner, size, variant, err) : status;
 }
 
 /* A kernel could forge an isolated runner's replies, so only the reference runner is asked. */
@@ -273,10 +291,19 @@ static int reject_for_error(const kb_runner *runner, kb_report *report, int stat
     return kb_report_reject(report, verdict, size, err->message);
 }
 
+void kb_runner_need(kb_runner *runner, const kb_build *candidate)
+{
+    const kb_kernel *kernel = candidate ? candidate->kernel : NULL;
+    const kb_task_context *context = runner->context;
+    kb_worker_need_python(&runner->worker,
+                          context->has_python_candidate || (kernel && kernel->is_python));
+    kb_worker_need_streams(&runner->worker,
+                           context->has_host_candidate || (kernel && kernel->is_host));
+}
+
 int kb_runner_load_task_for(kb_runner *runner, const kb_build *candidate, kb_error *err)
 {
-    bool expects_python = runner->context->has_python_candidate;
-    kb_worker_need_python(&runner->worker, candidate->kernel->is_python || expects_python);
+    kb_runner_need(runner, candidate);
     return kb_runner_load_task(runner, err);
 }
 
@@ -428,6 +455,11 @@ static double read_own_clock(const kb_runner *runner)
     return 1e6 * (double)spent.tv_sec + (double)spent.tv_nsec / 1e3;
 }
 
+bool kb_runner_is_warm(const kb_runner *runner)
+{
+    return runner->timed_at && kb_clock_now() < *runner->timed_at + KB_IDLE_SECONDS;
+}
+
 static cJSON *request_for_round(const kb_runner *runner, kb_slot slot, const kb_round *round,
                                 uint64_t nonce)
 {
@@ -437,10 +469,11 @@ static cJSON *request_for_round(const kb_runner *runner, kb_slot slot, const kb_
     kb_json_add_integer(request, "warm_up", round->untimed_launches);
     kb_json_add_integer(request, "samples", round->samples);
     cJSON_AddBoolToObject(request, "dry", round->is_dry);
+    if (runner->is_only_watched)
+        cJSON_AddTrueToObject(request, "watched");
     if (round->parts)
         cJSON_AddTrueToObject(request, "traced");
-    cJSON_AddBoolToObject(request, "warm",
-                          runner->timed_at && kb_clock_now() < *runner->timed_at + KB_IDLE_SECONDS);
+    cJSON_AddBoolToObject(request, "warm", kb_runner_is_warm(runner));
     kb_json_add_bits(request, "nonce", nonce);
     return request;
 }
@@ -476,7 +509,13 @@ static int reject_slow_first_call(const kb_loaded_kernel *loaded, const kb_size 
 int kb_runner_run_round(kb_launch_times *times_us, kb_runner *runner,
                         const kb_loaded_kernel *loaded, const kb_round *round, kb_error *err)
 {
-    int status = kb_runner_ensure_variant(runner, round->size, round->variant, err);
+    kb_device_access *access = &runner->context->pool->device_access;
+    if (runner->yields && kb_device_access_yield(access, err) != KB_OK)
+        return KB_ECLOSED;
+    /* The answer to shuffled inputs is worked out only if the round is checked. */
+    int status = round->shuffle != 0
+                     ? prepare_variant(runner, round->size, round->variant, err)
+                     : kb_runner_ensure_variant(runner, round->size, round->variant, err);
     if (status != KB_OK)
         return status;
     runner->has_called[loaded->slot][round->size] = true;
@@ -490,6 +529,8 @@ int kb_runner_run_round(kb_launch_times *times_us, kb_runner *runner,
     status = kb_worker_call(&reply, &runner->worker, request, KB_NO_BLOB, timeout, err);
     runner->observed_us = read_own_clock(runner) - start_us;
     runner->lag_us = median_of(kb_json_get(reply.head, "lags_us"));
+    if (round->variant < KB_PLAIN_VARIANTS)
+        runner->untimed_us[round->size][round->variant] = kb_json_number(reply.head, "untimed_us");
     if (status == KB_OK && round->samples > 0 && runner->timed_at)
         *runner->timed_at = kb_clock_now();
     if (status == KB_OK)
@@ -503,7 +544,7 @@ int kb_runner_run_round(kb_launch_times *times_us, kb_runner *runner,
     if (status == KB_ETIMEOUT && round->is_first_call && kb_clock_now() >= deadline) {
         const kb_size *size = &runner->context->task->sizes.items[round->size];
         status = reject_slow_first_call(loaded, size, timeout, err);
-    } else if (status != KB_OK || runner->reference_runner ||
+    } else if (status != KB_OK || !holds_answers(runner) ||
                (status = kb_recheck(&reply, runner, round->size, err)) == KB_OK) {
         status = kb_runner_reject_if_at_fault(runner, loaded, round, status, reply.head, err);
     }

@@ -14,6 +14,12 @@ typedef struct kb_runner {
      * answer, and its rounds say nothing about the outputs until those are checked. */
     struct kb_runner *reference_runner;
 
+    bool yields;           /* An urgent quick evaluation may use the device between its rounds. */
+    bool is_later_process; /* Of a confirmation that has timed its kernels in another before. */
+
+    /* It runs kernels for a sanitizer to watch. It holds no right answer and judges no output. */
+    bool is_only_watched;
+
     /* Set while a reference runner has no process, and its output checks wait for one. */
     struct kb_postponed_output_checks *postponed;
 
@@ -28,12 +34,19 @@ typedef struct kb_runner {
     bool has_task;
     bool has_widened; /* The reference in float64 is loaded. */
 
+    /* The process whose transfer buffer this one has tried to map, and whether it could. */
+    pid_t transfer_owner;
+    bool has_transfer_buffer;
+
     /* Sets of variants, with the bit 1 << variant. */
     unsigned usable[KB_MAX_SIZES]; /* Empty until the size is first prepared. */
     unsigned prepared[KB_MAX_SIZES];
     unsigned fatal; /* The reference crashed or hung on these, so no later process tries them. */
 
     bool has_called[KB_SLOT_COUNT][KB_MAX_SIZES]; /* Kept for the Python form alone. */
+
+    /* What the latest untimed launch on each plain variant took, as far as the runner tells. */
+    double untimed_us[KB_MAX_SIZES][KB_PLAIN_VARIANTS];
 
     /* Of the last round: how long it took by our own clock, and the median of its lags. */
     double observed_us;
@@ -64,9 +77,17 @@ typedef struct {
 
 kb_runner kb_runner_for(const kb_task_context *context);
 void kb_runner_stop(kb_runner *runner);
+void kb_runner_discard(kb_runner *runner); /* See kb_pool_discard_runner(). */
 
-/* Whether a runner needs Python for this task, whichever candidate it is given. */
-bool kb_runner_always_needs_python(const kb_task *task, bool is_isolated);
+/* Adds what a runner needs for this task, whichever candidate it is given. */
+void kb_runner_add_needs(kb_worker *worker, const kb_task *task, bool is_isolated);
+
+/* Sets what it needs for the task's candidates so far, and for this one unless that is NULL. A
+ * process that lacks it is stopped. */
+void kb_runner_need(kb_runner *runner, const kb_build *candidate);
+
+/* Has the pool start processes in the background for this many runners with the same needs. */
+void kb_runner_expect(const kb_runner *like, size_t count);
 
 /* Gives the runner a process that has had no task, unless it is running already. */
 int kb_runner_start(kb_runner *runner, kb_error *err);
@@ -75,7 +96,7 @@ int kb_runner_start(kb_runner *runner, kb_error *err);
  * the reference. */
 int kb_runner_load_task(kb_runner *runner, kb_error *err);
 
-/* The same, in a process that has Python if this candidate or a later one may need it. */
+/* The same, in a process that has what this candidate needs. */
 int kb_runner_load_task_for(kb_runner *runner, const kb_build *candidate, kb_error *err);
 
 /* Fills the variant's inputs and runs the reference, if that is still to do. KB_EINPUT if the task
@@ -110,6 +131,8 @@ int kb_runner_run_reference(kb_frame *out, kb_runner *runner, cJSON *request, si
 int kb_runner_reject_if_at_fault(const kb_runner *runner, const kb_loaded_kernel *loaded,
                                  const kb_round *round, int status, const cJSON *reply,
                                  kb_error *err);
+
+bool kb_runner_is_warm(const kb_runner *runner); /* Whether its device needs no warming up. */
 
 /* Whether the loaded kernel is a Python file that has yet to be called at this size. */
 bool kb_runner_awaits_first_call(const kb_runner *runner, const kb_loaded_kernel *loaded,

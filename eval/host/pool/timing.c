@@ -16,16 +16,25 @@
 enum {
     MOST_PARTS = 12,
     FEWEST_SAMPLES = 4,
+    FEWEST_ROUND_SAMPLES = 2, /* On average, in a confirmation of a short kernel. */
     ENOUGH_SAMPLES = 12,
     MOST_SAMPLES = 1000,
     MOST_ROUND_SAMPLES = 16,
     FEWEST_PAIRS = 8,
     WANTED_PAIRS = 32,
+    FEWEST_LATER_PAIRS = 3,
+    WANTED_LATER_PAIRS = 12,
 };
 
 #define WANTED_PRECISION 0.01
-#define LEAST_BUDGET_SHARE 0.05
 #define ROUND_US 2000.0 /* The most kernel time that a round aims for. */
+
+/* What the cache holds before a launch of this length changes its time by less than 1%. */
+#define LONG_LAUNCH_US 2000.0
+
+/* Pairs that have taken this long end as soon as they give a time to this precision. */
+#define AMPLE_PAIRS_SECONDS 0.25
+#define AMPLE_PRECISION 0.005
 
 /* What a Python file launches shows only when it runs, and not in Triton's interpreter. */
 static bool may_have_parts(const kb_task_context *context, const kb_build *build, size_t size)
@@ -62,7 +71,7 @@ int kb_time_functions(kb_runner *runner, const kb_loaded_kernel *loaded, size_t 
 }
 
 /* The cpu device is for trying things out, and its times never settle to 1%. */
-static double timing_budget_seconds(const kb_runner *runner)
+double kb_timing_budget_seconds(const kb_runner *runner)
 {
     return kb_device_is_cpu(runner->context->facts) ? 0.05 : 2;
 }
@@ -73,61 +82,95 @@ static kb_timing summarise(kb_launch_times *times_us)
                        (int)times_us->count};
 }
 
-static int samples_for(double expected_us, int least)
+/* `portion` is at most 1, and shortens the rounds of a size that counts for little. */
+static int samples_for(double expected_us, double portion, int least)
 {
-    return (int)fmin(fmax(ROUND_US / expected_us, least), MOST_ROUND_SAMPLES);
+    return (int)fmax(fmin(ROUND_US / expected_us, MOST_ROUND_SAMPLES * portion), least);
 }
 
+/* The checks left the last plain variant in the buffers, so the rounds begin with that one. */
 static int add_round(kb_timer *timer, kb_runner *runner, const kb_loaded_kernel *loaded,
-                     int samples, kb_error *err)
+                     int samples, double expected_us, kb_error *err)
 {
     kb_round round = {
         .size = timer->size,
-        .variant = timer->rounds++ % KB_PLAIN_VARIANTS,
+        .variant = (KB_PLAIN_VARIANTS - 1 + timer->rounds++) % KB_PLAIN_VARIANTS,
         .samples = samples,
-        .expected_us = timer->timing.time_us.mean,
+        .expected_us = expected_us,
     };
-    double start = kb_clock_now();
     int status = kb_runner_run_round(&timer->times_us, runner, loaded, &round, err);
-    timer->seconds += kb_clock_now() - start;
     timer->timing = summarise(&timer->times_us);
     return status;
 }
 
-/* The first launch is timed alone, since it shows how long the others may take. */
-int kb_time_roughly(kb_timer *timer, kb_runner *runner, const kb_loaded_kernel *loaded,
-                    kb_error *err)
+/* The time of a checked launch of host code includes work of the evaluator, or a compilation. */
+static bool can_keep_checked_times(const kb_runner *runner, const kb_loaded_kernel *loaded,
+                                   const double *checked_us)
 {
-    int status = add_round(timer, runner, loaded, 1, err);
+    return !loaded->build->kernel->is_host && !kb_device_is_cpu(runner->context->facts) &&
+           checked_us[0] >= LONG_LAUNCH_US && checked_us[1] >= LONG_LAUNCH_US;
+}
+
+int kb_time_roughly(kb_timer *timer, kb_runner *runner, const kb_loaded_kernel *loaded,
+                    bool was_warm, kb_error *err)
+{
+    const double *checked_us = runner->untimed_us[timer->size];
+    if (was_warm && can_keep_checked_times(runner, loaded, checked_us)) {
+        for (int variant = 0; variant < KB_PLAIN_VARIANTS; variant++)
+            KB_PUSH(timer->times_us, checked_us[variant]);
+        timer->timing = summarise(&timer->times_us);
+        return KB_OK;
+    }
+    if (checked_us[1] > 0)
+        return add_round(timer, runner, loaded, FEWEST_SAMPLES, checked_us[1], err);
+    /* The first launch is timed alone, since it shows how long the others may take. */
+    int status = add_round(timer, runner, loaded, 1, 0, err);
     if (status != KB_OK)
         return status;
-    return add_round(timer, runner, loaded, FEWEST_SAMPLES - 1, err);
+    return add_round(timer, runner, loaded, FEWEST_SAMPLES - 1, timer->timing.time_us.mean, err);
 }
 
-bool kb_timing_is_settled(const kb_timing *timing, double share, double bar_us)
+/* A few launches can agree by chance, but those of a long kernel vary little anyway. */
+static bool has_enough_samples(const kb_timer *timer)
 {
-    kb_estimate time_us = timing->time_us;
-    bool is_precise = time_us.error * sqrt(share) <= WANTED_PRECISION * time_us.mean;
-    bool has_lost = time_us.mean - time_us.error > bar_us;
-    return timing->samples >= (is_precise || has_lost ? ENOUGH_SAMPLES : MOST_SAMPLES);
+    bool is_long = timer->timing.time_us.mean >= LONG_LAUNCH_US;
+    return timer->timing.samples >=
+           fmax(FEWEST_SAMPLES, is_long ? 0 : ENOUGH_SAMPLES * timer->share);
 }
 
-int kb_time_finely(kb_timer *timer, kb_runner *runner, const kb_loaded_kernel *loaded,
-                   double bar_us, kb_error *err)
+kb_timer *kb_timers_choose(kb_timer *timers, size_t count, double score_us, double best_us)
 {
-    double share = kb_device_share(runner->context->facts, runner->context->task, timer->size);
-    double seconds = fmax(share, LEAST_BUDGET_SHARE) * timing_budget_seconds(runner);
-    int status = KB_OK;
-    while (status == KB_OK && timer->seconds < seconds &&
-           !kb_timing_is_settled(&timer->timing, share, bar_us)) {
-        int samples = samples_for(timer->timing.time_us.mean, FEWEST_SAMPLES);
-        status = add_round(timer, runner, loaded, samples, err);
+    kb_timer *least_precise = NULL;
+    double most_variance = 0;
+    double variance = 0;
+    for (kb_timer *timer = timers; timer < timers + count; timer++) {
+        if (!has_enough_samples(timer))
+            return timer;
+        kb_estimate time_us = timer->timing.time_us;
+        double own_variance = pow(timer->share * time_us.error / time_us.mean, 2);
+        variance += own_variance;
+        if (own_variance > most_variance && timer->timing.samples < MOST_SAMPLES) {
+            least_precise = timer;
+            most_variance = own_variance;
+        }
     }
-    return status;
+    double error = sqrt(variance);
+    bool is_settled = error <= WANTED_PRECISION || score_us * (1 - error) > best_us;
+    return is_settled ? NULL : least_precise;
+}
+
+int kb_time_one_more_round(kb_timer *timer, kb_runner *runner, const kb_loaded_kernel *loaded,
+                           kb_error *err)
+{
+    double expected_us = timer->timing.time_us.mean;
+    int least = expected_us >= LONG_LAUNCH_US ? FEWEST_ROUND_SAMPLES : FEWEST_SAMPLES;
+    int samples = samples_for(expected_us, sqrt(timer->share), least);
+    return add_round(timer, runner, loaded, samples, expected_us, err);
 }
 
 typedef struct {
     const kb_loaded_kernel *loaded;
+    double portion; /* See samples_for(). */
     kb_launch_times all_us;
     double last_us; /* The time in its last round; 0 before the first. */
     kb_round_checks checks;
@@ -145,10 +188,12 @@ static int run_timed_round(timed_kernel *self, kb_runner *runner, size_t size, i
         .expected_us = self->last_us,
         .shuffle = kb_random_next(random) | 1,
     };
-    if (self->last_us > 0 && !kb_device_is_cpu(runner->context->facts)) {
+    bool is_short = self->last_us > 0 && self->last_us < LONG_LAUNCH_US;
+    if (is_short && !kb_device_is_cpu(runner->context->facts)) {
+        int least = self->last_us * FEWEST_ROUND_SAMPLES < ROUND_US ? FEWEST_ROUND_SAMPLES : 1;
+        size_t mean_samples = (size_t)samples_for(self->last_us, self->portion, least);
         round.untimed_launches = 1;
-        round.samples +=
-            (int)kb_random_below(random, 2 * (size_t)samples_for(self->last_us, 1) - 1);
+        round.samples += (int)kb_random_below(random, 2 * mean_samples - 1);
     }
     kb_launch_times round_us = {0};
     int status = kb_runner_run_round(&round_us, runner, self->loaded, &round, err);
@@ -161,15 +206,29 @@ static int run_timed_round(timed_kernel *self, kb_runner *runner, size_t size, i
     return status;
 }
 
-int kb_pairs_for_share(double share)
+int kb_pairs_for_share(double share, bool is_one_of_several)
 {
+    if (is_one_of_several)
+        return KB_MAX((int)ceil(WANTED_LATER_PAIRS * share), FEWEST_LATER_PAIRS);
     return KB_MAX((int)ceil(WANTED_PAIRS * share), FEWEST_PAIRS);
+}
+
+static bool is_amply_precise(timed_kernel *first, kb_launch_times *log_gains)
+{
+    if (log_gains->count > 0)
+        return kb_interquartile_mean(log_gains->items, log_gains->count).error <= AMPLE_PRECISION;
+    kb_estimate time_us = summarise(&first->all_us).time_us;
+    return time_us.error <= AMPLE_PRECISION * time_us.mean;
 }
 
 int kb_time_in_pairs(kb_timing out[2], kb_estimate *log_gain, kb_runner *runner,
                      const kb_loaded_kernel *kernels, size_t count, size_t size, kb_error *err)
 {
-    timed_kernel timed[2] = {{.loaded = &kernels[0]}, {.loaded = &kernels[count - 1]}};
+    double share = kb_device_share(runner->context->facts, runner->context->task, size);
+    int pairs = kb_pairs_for_share(share, runner->is_later_process);
+    double portion = fmin(kb_pairs_for_share(1, runner->is_later_process) * share / pairs, 1);
+    timed_kernel timed[2] = {{&kernels[0], .portion = portion},
+                             {&kernels[count - 1], .portion = portion}};
     kb_random random = {kb_random_secret()};
     kb_launch_times log_gains = {0};
     int status = KB_OK;
@@ -178,9 +237,7 @@ int kb_time_in_pairs(kb_timing out[2], kb_estimate *log_gain, kb_runner *runner,
         if (kb_runner_awaits_first_call(runner, &kernels[i], size))
             status = kb_check_once(runner, &kernels[i], size, err);
     }
-    double deadline = kb_clock_now() + 4 * timing_budget_seconds(runner);
-    int pairs =
-        kb_pairs_for_share(kb_device_share(runner->context->facts, runner->context->task, size));
+    double began = kb_clock_now();
     for (int pair = 0; status == KB_OK && pair < pairs; pair++) {
         size_t first = kb_random_below(&random, count);
         for (size_t turn = 0; status == KB_OK && turn < count; turn++) {
@@ -189,7 +246,10 @@ int kb_time_in_pairs(kb_timing out[2], kb_estimate *log_gain, kb_runner *runner,
         }
         if (status == KB_OK && count == 2)
             KB_PUSH(log_gains, log(timed[1].last_us / timed[0].last_us));
-        if (pair + 1 >= FEWEST_PAIRS && kb_clock_now() >= deadline)
+        double seconds = kb_clock_now() - began;
+        bool is_ample = seconds >= AMPLE_PAIRS_SECONDS && is_amply_precise(&timed[0], &log_gains);
+        if (pair + 1 >= FEWEST_PAIRS &&
+            (is_ample || seconds >= 4 * kb_timing_budget_seconds(runner)))
             break;
     }
     for (size_t i = 0; status == KB_OK && i < count; i++)

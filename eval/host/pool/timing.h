@@ -6,30 +6,33 @@
 #include "eval/host/pool/report.h"
 #include "eval/host/pool/runner.h"
 
-/* The quick evaluation's timing of one kernel at one size. Start from {.size = …}, and free
- * times_us. */
+/* The quick evaluation's timing of one kernel at one size. Start from {.size = …, .share = …}, and
+ * free times_us. */
 typedef struct {
     size_t size;
+    double share; /* Of the score. */
     kb_timing timing;
     kb_launch_times times_us;
     int rounds;
-    double seconds;
 } kb_timer;
 
-/* Times the few launches that tell a hopeless kernel from the others. */
+/* Gets the few times that tell a clear loser from the others. The kernel has just been checked at
+ * this size, and `was_warm` says whether the device was warm by then. */
 int kb_time_roughly(kb_timer *timer, kb_runner *runner, const kb_loaded_kernel *loaded,
-                    kb_error *err);
+                    bool was_warm, kb_error *err);
 
-/* Whether the time of a size with this share of the score is known well enough for a score to 1%,
- * or to be over `bar_us` (NaN for no bar). */
-bool kb_timing_is_settled(const kb_timing *timing, double share, double bar_us);
+/* The timer that needs more launches most. NULL once the score is known to 1%, or to be over
+ * `best_us`, which may be NaN. */
+kb_timer *kb_timers_choose(kb_timer *timers, size_t count, double score_us, double best_us);
 
-/* Times more launches, until the timing is settled. */
-int kb_time_finely(kb_timer *timer, kb_runner *runner, const kb_loaded_kernel *loaded,
-                   double bar_us, kb_error *err);
+int kb_time_one_more_round(kb_timer *timer, kb_runner *runner, const kb_loaded_kernel *loaded,
+                           kb_error *err);
 
-/* A size gets its share of the pairs, which makes the score as precise as that of a lone size. */
-int kb_pairs_for_share(double share);
+double kb_timing_budget_seconds(const kb_runner *runner); /* For one quick evaluation. */
+
+/* A size gets its share of the pairs, which makes the score as precise as that of a lone size. A
+ * process that is one of several needs fewer, since they differ by more than their own errors. */
+int kb_pairs_for_share(double share, bool is_one_of_several);
 
 /* Times one or two kernels on an isolated runner, in rounds of random order, so that drift falls on
  * both alike. For two, *log_gain is the logarithm of the second's time over the first's. */

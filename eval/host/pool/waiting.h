@@ -15,12 +15,15 @@
 typedef struct {
     kb_queue *inbox;
     atomic_bool is_closing;
-    const atomic_bool *cancel; /* The request's optional flag, while the evaluator opens. */
+    _Atomic(const atomic_bool *) cancel; /* Optional: another flag that cancels the work. */
 } kb_client;
 
 /* KB_ECLOSED if the client no longer wants the work. */
 int kb_client_check(const kb_client *client, kb_error *err);
 bool kb_client_has_cancelled(const kb_client *client);
+
+/* Waits until another thread sets the flag. False if the client cancels, or the deadline passes. */
+bool kb_client_await(const kb_client *client, const atomic_bool *flag, double deadline);
 
 /* Sleeps that long, and then until any suspension that is due is over. It fails as above. */
 int kb_client_sleep(const kb_client *client, double seconds, kb_error *err);
@@ -30,7 +33,7 @@ typedef struct {
     pthread_mutex_t mutex;
     pthread_cond_t changed;
     size_t free_places;
-    KB_ARRAY(const void *) waiters;
+    KB_ARRAY(const struct kb_waiter *) waiters;
 } kb_turns;
 
 void kb_turns_init(kb_turns *turns, size_t places);
@@ -38,6 +41,14 @@ void kb_turns_release(kb_turns *turns);
 
 /* False if the client cancelled first, and then there is no turn to end. */
 bool kb_turn_begin(kb_turns *turns, const kb_client *client);
+
+/* Whenever *urgency is above 0, the caller goes before all who are not urgent. It may be NULL. */
+void kb_turn_begin_urgently(kb_turns *turns, const atomic_int *urgency);
+
+/* In a turn: lets any urgent waiters have theirs, and then goes on before anybody else. */
+bool kb_turns_have_urgent_waiters(kb_turns *turns);
+void kb_turn_yield(kb_turns *turns);
+
 void kb_turn_end(kb_turns *turns);
 bool kb_turns_have_waiters(kb_turns *turns);
 

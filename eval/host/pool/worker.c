@@ -397,6 +397,13 @@ void kb_worker_need_python(kb_worker *worker, bool is_needed)
         kb_worker_stop(worker);
 }
 
+void kb_worker_need_streams(kb_worker *worker, bool is_needed)
+{
+    worker->needs_streams = is_needed;
+    if (is_needed && !worker->has_streams)
+        kb_worker_stop(worker);
+}
+
 int kb_worker_handshake(kb_frame *out, kb_worker *worker, const char *role, const char *backend,
                         int ordinal, kb_error *err)
 {
@@ -414,12 +421,15 @@ int kb_worker_handshake(kb_frame *out, kb_worker *worker, const char *role, cons
     if (start_or_fork(worker, worker->python && !worker->tool ? backend : NULL, err) != KB_OK)
         return KB_EVENDOR;
     worker->has_python = worker->python != NULL;
+    worker->has_streams =
+        worker->needs_streams || worker->has_python || strcmp(backend, "cuda") != 0;
     worker->uses_device = strcmp(role, "run") == 0;
     cJSON *hello = kb_request_new("hello");
     kb_json_add_string(hello, "version", KB_VERSION);
     kb_json_add_string(hello, "role", role);
     kb_json_add_string(hello, "backend", backend);
     kb_json_add_integer(hello, "ordinal", ordinal);
+    cJSON_AddBoolToObject(hello, "streams", worker->has_streams);
     kb_json_add_string(hello, "home", getenv("HOME"));
     cJSON_AddBoolToObject(hello, "unconfined", worker->config->unconfined);
     cJSON_AddBoolToObject(hello, "needs_sandbox", worker->config->needs_sandbox);

@@ -39,8 +39,10 @@ typedef struct {
     bool needs_python;            /* When it is next started. */
     bool needs_numpy;             /* The same for a task's `inputs`. */
     const kb_task *reads_data_of; /* Optional: its sandbox lets it read this task's stored data. */
+    bool needs_streams;           /* The same for host code, whose streams may run side by side. */
     bool has_python;
     bool is_fork_server;
+    bool has_streams;
     const cJSON *python; /* The worker config's description of it. */
     kb_process process;
     char *folder;     /* Its working folder and TMPDIR, and the only place where it may write. */
@@ -54,8 +56,9 @@ int kb_worker_start(kb_worker *worker, kb_error *err);
 void kb_worker_stop(kb_worker *worker);
 void kb_worker_let_exit(kb_worker *worker); /* Lets it end by itself, so that its tool reports. */
 
-/* Stops it if it runs without a Python that it now needs. */
+/* Each stops it if it runs without what it now needs. */
 void kb_worker_need_python(kb_worker *worker, bool is_needed);
+void kb_worker_need_streams(kb_worker *worker, bool is_needed);
 
 /* Starts it in a role, "compile" or "run". `out` is as for a call. */
 int kb_worker_handshake(kb_frame *out, kb_worker *worker, const char *role, const char *backend,

@@ -455,6 +455,7 @@ static void close_fleet(kb_evaluator *evaluator)
 static void add_devices(kb_fleet *self, const kb_evaluator_request *request)
 {
     fleet_device device = {.open = self->policy.open, .request = *request};
+    device.request.only_job = NULL; /* A device may be opened again when that is gone. */
     device.request.settings = &self->settings;
     device.request.inbox = self->messages;
     device.request.cancel = &self->closing;

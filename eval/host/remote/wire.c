@@ -98,8 +98,7 @@ static bool decode_result(kb_message *message, const cJSON *json, const kb_task 
     result->gain = kb_json_number(json, "gain");
     result->least_gain = kb_json_number(json, "least_gain");
     return decode_report(&result->report, kb_json_get(json, "report"), task) &&
-           decode_report(&result->rival, kb_json_get(json, "rival"), task) &&
-           result->report.verdict.status != KB_STATUS_PENDING;
+           decode_report(&result->rival, kb_json_get(json, "rival"), task);
 }
 
 static bool decode_device(kb_message *message, const cJSON *json)

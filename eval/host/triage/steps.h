@@ -15,7 +15,6 @@ typedef struct {
     kb_profiler *profiler; /* NULL unless one has been started ahead. */
 } kb_triage_subject;
 
-void kb_triage_sanitize(const kb_triage_subject *subject); /* Outside a turn. */
 void kb_triage_launches(const kb_triage_subject *subject);
 void kb_triage_profile(const kb_triage_subject *subject); /* Outside a turn. */
 

@@ -134,17 +134,10 @@ void kb_triage_describe(kb_report *report, const kb_task_context *context, const
     add_assembly(&subject);
 }
 
-int kb_triage_run(kb_result *result, const kb_task_context *context, const kb_build *build,
-                  kb_job_kind kind, kb_error *err)
+void kb_triage_inspect(kb_report *report, const kb_task_context *context, const kb_build *build)
 {
-    kb_report *report = &result->report;
     kb_triage_subject subject = {
         .context = context, .build = build, .report = report, .time_us = NAN};
     choose_size(&subject);
-    kb_triage_sanitize(&subject);
-    if (report->verdict.status != KB_STATUS_OK)
-        result->gain = result->least_gain = NAN;
-    else if (kind == KB_JOB_INSPECT)
-        inspect(&subject);
-    return kb_client_check(&context->client, err);
+    inspect(&subject);
 }

@@ -5,11 +5,9 @@
 #include "core/ports/evaluator.h"
 #include "eval/host/pool/context.h"
 
-/* Follows a confirmation or an inspection that the kernel has passed, and takes turns of its own on
- * the device. It adds to the details, and the result has a rejection if compute-sanitizer finds a
- * fault. A tool that is missing or broken is only noted, so the one failure is KB_ECLOSED. */
-int kb_triage_run(kb_result *result, const kb_task_context *context, const kb_build *build,
-                  kb_job_kind kind, kb_error *err);
+/* Follows an inspection that the kernel has passed, takes a turn of its own on the device, and adds
+ * to the details. A tool that is missing or broken is only noted. */
+void kb_triage_inspect(kb_report *report, const kb_task_context *context, const kb_build *build);
 
 /* Gives the report the details that need no run: each launch's resources, and any assembly. */
 void kb_triage_describe(kb_report *report, const kb_task_context *context, const kb_build *build);

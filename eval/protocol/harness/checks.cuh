@@ -20,15 +20,49 @@ __device__ void add_count(u64 *total, u64 own)
         atomicAdd(total, own);
 }
 
-// `largest` is merged as an integer, since non-negative doubles have the same order as their bits.
+// Leaves the sizes of the whole block in the scan result of its first thread.
+__device__ void gather_sizes(kb_scan_result *own)
+{
+    __shared__ u64 sized[KB_HARNESS_THREADS];
+    __shared__ double squares[KB_HARNESS_THREADS];
+    __shared__ double roots[KB_HARNESS_THREADS];
+    __shared__ double largest[KB_HARNESS_THREADS];
+    unsigned thread = threadIdx.x;
+    sized[thread] = own->sized;
+    squares[thread] = own->squares;
+    roots[thread] = own->roots;
+    largest[thread] = own->largest;
+#pragma unroll 1
+    for (unsigned half = blockDim.x / 2; half > 0; half /= 2) {
+        __syncthreads();
+        if (thread >= half)
+            continue;
+        sized[thread] += sized[thread + half];
+        squares[thread] += squares[thread + half];
+        roots[thread] += roots[thread + half];
+        largest[thread] = fmax(largest[thread], largest[thread + half]);
+    }
+    own->sized = sized[thread];
+    own->squares = squares[thread];
+    own->roots = roots[thread];
+    own->largest = largest[thread];
+}
+
+// Nearly every thread has sizes, so a block adds them up before it touches the total. `largest` is
+// merged as an integer, since non-negative doubles have the same order as their bits.
+__device__ void add_sizes_to_total(kb_scan_result *total, kb_scan_result *own)
+{
+    gather_sizes(own);
+    if (threadIdx.x > 0 || own->sized == 0)
+        return;
+    atomicAdd(&total->sized, own->sized);
+    atomicAdd(&total->squares, own->squares);
+    atomicAdd(&total->roots, own->roots);
+    atomicMax((u64 *)&total->largest, (u64)__double_as_longlong(own->largest));
+}
+
 __device__ void add_to_total(kb_scan_result *total, const kb_scan_result *own)
 {
-    if (own->sized > 0) {
-        atomicAdd(&total->sized, own->sized);
-        atomicAdd(&total->squares, own->squares);
-        atomicAdd(&total->roots, own->roots);
-        atomicMax((u64 *)&total->largest, (u64)__double_as_longlong(own->largest));
-    }
     add_count(&total->unwritten, own->unwritten);
     add_count(&total->nans, own->nans);
     add_count(&total->others, own->others);
@@ -69,6 +103,7 @@ extern "C" __global__ void kb_summarize(kb_scan_result *total, const void *data,
         else
             flag(&own, i, 1);
     }
+    add_sizes_to_total(total, &own);
     add_to_total(total, &own);
 }
 
@@ -137,30 +172,41 @@ __device__ u64 sampled_line(u64 sample, u64 lines)
 }
 
 // Works out the columns' factors from the rows' levels, or the levels of the rows and the whole
-// from the columns' factors. A line that is too short, or in which nothing moves, gets 0.
+// from the columns' factors. A line that is too short, or in which nothing moves, gets 0. The whole
+// has many samples, so the first block shares them out, and the other lines get a thread each.
 extern "C" __global__ void kb_levels(const void *expected, u64 count, int type,
                                      kb_allowance allowance, int is_column)
 {
     u64 rows = allowance.rows;
     u64 width = allowance.width;
-    FOR_EACH(line, is_column ? width : 1 + rows)
+    u64 sharers = is_column ? 0 : blockDim.x;
+    FOR_EACH(place, is_column ? width : sharers + rows)
     {
-        bool is_row = !is_column && line > 0;
-        u64 row_samples = is_row ? 1 : rows < KB_LEVEL_SAMPLES ? rows : KB_LEVEL_SAMPLES;
-        u64 column_samples = is_column ? 1 : width < KB_LEVEL_SAMPLES ? width : KB_LEVEL_SAMPLES;
-        u64 samples = row_samples * column_samples;
+        bool is_whole = place < sharers;
+        bool is_row = !is_column && !is_whole;
+        unsigned row_samples = is_row ? 1 : rows < KB_LEVEL_SAMPLES ? rows : KB_LEVEL_SAMPLES;
+        unsigned column_samples = is_column                  ? 1
+                                  : width < KB_LEVEL_SAMPLES ? width
+                                                             : KB_LEVEL_SAMPLES;
+        unsigned samples = row_samples * column_samples;
+        unsigned step = is_whole ? blockDim.x : 1;
         kb_scan_result own = {};
-        for (u64 sample = 0; samples >= KB_SHORTEST_LINE && sample < samples; sample++) {
-            u64 row = is_row ? line - 1 : sampled_line(sample / column_samples, rows);
-            u64 column = is_column ? line : sampled_line(sample % column_samples, width);
+#pragma unroll 1
+        for (unsigned sample = is_whole ? threadIdx.x : 0;
+             samples >= KB_SHORTEST_LINE && sample < samples; sample += step) {
+            u64 row = is_row ? place - sharers : sampled_line(sample / column_samples, rows);
+            u64 column = is_column ? place : sampled_line(sample % column_samples, width);
             u64 i = row * width + column;
             double other = is_column ? row_level(allowance, row) : column_factor(allowance, column);
             if (i < count && other > 0)
                 add_size(&own,
                          informative_move(allowance, load(expected, type, i), i) / other / other);
         }
-        double *levels = (double *)allowance.levels + (is_column ? 1 + rows : 0);
-        levels[line] = own.sized > 0 ? own.roots / own.sized : 0;
+        if (is_whole)
+            gather_sizes(&own);
+        u64 line = is_column ? 1 + rows + place : is_row ? 1 + place - sharers : 0;
+        if (!is_whole || place == 0)
+            ((double *)allowance.levels)[line] = own.sized > 0 ? own.roots / own.sized : 0;
     }
 }
 
@@ -188,6 +234,7 @@ extern "C" __global__ void kb_note_moves(kb_scan_result *total, const void *move
         own.nans += move_at(allowance, i) == 0;
         add_size(&own, informative_move(allowance, right, i));
     }
+    add_sizes_to_total(total, &own);
     add_to_total(total, &own);
 }
 
@@ -208,6 +255,7 @@ extern "C" __global__ void kb_ratios(kb_scan_result *total, const void *data, co
         if (!(fabs(exponent - rint(exponent)) <= slack))
             flag(&own, i, 1);
     }
+    add_sizes_to_total(total, &own);
     add_to_total(total, &own);
 }
 

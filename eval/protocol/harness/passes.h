@@ -27,6 +27,10 @@ typedef enum {
         "kb_ratios", "kb_compare", "kb_allowed", "kb_differ", "kb_untouched", "kb_dirty",          \
         "kb_flush", "kb_pause", "kb_copy_pieces"
 
+enum {
+    KB_HARNESS_THREADS = 256 /* Of a block on a GPU. On the cpu device a block has one. */
+};
+
 /* The edge-case values that may be injected, besides the tiny and extreme ones that always are. */
 enum {
     KB_INJECT_TIES = 1,

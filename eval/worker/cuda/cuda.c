@@ -203,6 +203,17 @@ static void reset_cache(void)
     kb_cuda.reset_cache();
 }
 
+static int share(kb_memory_handle *out, kb_address allocation, kb_error *err)
+{
+    return kb_cuda_check(kb_cuda.share(out, allocation), "cannot share GPU memory", err);
+}
+
+static int map(kb_address *out, kb_memory_handle handle, kb_error *err)
+{
+    int result = kb_cuda.map(out, handle, KB_CUDA_LAZY_PEER_ACCESS);
+    return kb_cuda_check(result, "cannot map another process's GPU memory", err);
+}
+
 const kb_backend kb_backend_cuda = {
     .name = "cuda",
     .find_compiler = kb_cuda_find_compiler,
@@ -211,6 +222,8 @@ const kb_backend kb_backend_cuda = {
     .count = count,
     .open = open_device,
     .encode_map = encode_map,
+    .share = share,
+    .map = map,
     .reset_cache = reset_cache,
     KB_GPU_OPERATIONS,
 };

@@ -32,6 +32,8 @@ static const kb_symbol symbols[] = {
     SYMBOL(common.synchronize, "cuCtxSynchronize"),
     SYMBOL(reset_cache, "cuCtxResetPersistingL2Cache"),
     SYMBOL(set_limit, "cuCtxSetLimit"),
+    SYMBOL(share, "cuIpcGetMemHandle"),
+    SYMBOL(map, "cuIpcOpenMemHandle_v2"),
     SYMBOL(common.allocate, "cuMemAlloc_v2"),
     SYMBOL(common.release, "cuMemFree_v2"),
     SYMBOL(common.set, "cuMemsetD8Async"),

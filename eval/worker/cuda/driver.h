@@ -19,6 +19,7 @@ enum {
 enum {
     KB_CUDA_FUNCTION_MOST_DYNAMIC_SHARED = 8,
     KB_CUDA_LIMIT_PERSISTING_BYTES = 6,
+    KB_CUDA_LAZY_PEER_ACCESS = 1,
 };
 
 enum {
@@ -43,6 +44,8 @@ typedef struct {
     int (*reset_cache)(void);
     int (*set_limit)(int limit, size_t value);
     int (*set_function_attribute)(void *function, int attribute, int value);
+    int (*share)(kb_memory_handle *handle, kb_address allocation);
+    int (*map)(kb_address *address, kb_memory_handle handle, unsigned flags);
 
     /* NULL with a driver from before CUDA 12. */
     int (*launch_with)(const void *config, void *function, void **args, void **extra);

@@ -11,7 +11,6 @@
 
 enum {
     PAUSE_STEPS = 2000, /* These take about as long as a flush of the cache. */
-    BLOCK_THREADS = 256,
     BLOCKS_PER_SM = 8,
     COPY_SAMPLES = 9,
 };
@@ -71,8 +70,8 @@ static int launch(kb_harness *harness, kb_harness_kernel kernel, uint64_t count,
     kb_geometry geometry = {.grid = {1, 1, 1}, .block = {1, 1, 1}};
     if (!kb_device_is_cpu(&harness->facts)) {
         uint64_t most = (uint64_t)harness->facts.sm_count * BLOCKS_PER_SM;
-        geometry.grid[0] = (uint32_t)KB_MIN(count / BLOCK_THREADS + 1, most);
-        geometry.block[0] = BLOCK_THREADS;
+        geometry.grid[0] = (uint32_t)KB_MIN(count / KB_HARNESS_THREADS + 1, most);
+        geometry.block[0] = KB_HARNESS_THREADS;
     }
     return harness->backend->launch(harness->module, kernel, &geometry, args, err);
 }
@@ -119,8 +118,9 @@ int kb_harness_level(kb_harness *harness, kb_array expected, kb_allowance allowa
     for (int pass = 0; status == KB_OK && pass < 3; pass++) {
         int is_column = pass % 2;
         void *args[] = {&expected.address, &expected.count, &expected.type, &allowance, &is_column};
-        status = launch(harness, KB_HARNESS_LEVELS,
-                        is_column ? allowance.width : 1 + allowance.rows, args, err);
+        status =
+            launch(harness, KB_HARNESS_LEVELS,
+                   is_column ? allowance.width : KB_HARNESS_THREADS + allowance.rows, args, err);
     }
     return status;
 }
@@ -260,7 +260,7 @@ int kb_harness_dirty_shared_memory(kb_harness *harness, kb_error *err)
     uint32_t words = (uint32_t)harness->facts.max_shared_bytes / 4;
     kb_geometry geometry = {
         .grid = {2 * (uint32_t)harness->facts.sm_count, 1, 1},
-        .block = {BLOCK_THREADS, 1, 1},
+        .block = {KB_HARNESS_THREADS, 1, 1},
         .shared_bytes = 4 * words,
     };
     return harness->backend->launch(harness->module, KB_HARNESS_DIRTY, &geometry,

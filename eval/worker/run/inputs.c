@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "eval/worker/python/input_function.h"
 #include "spec/data/stored.h"
 
@@ -32,24 +33,56 @@ static double element_at(const char *elements, uint64_t index, kb_dtype type, si
     return value;
 }
 
+/* Of the finite values among some elements. */
+typedef struct {
+    bool has_fraction;
+    bool has_fall; /* A value is less than an earlier one. */
+    bool has_rise;
+    double low;
+    double high;
+} data_summary;
+
+static const data_summary no_data = {.low = INFINITY, .high = -INFINITY};
+
+static void append_summary(data_summary *self, data_summary later)
+{
+    self->has_fraction |= later.has_fraction;
+    self->has_fall |= later.has_fall || later.low < self->high;
+    self->has_rise |= later.has_rise || later.high > self->low;
+    self->low = KB_MIN(self->low, later.low);
+    self->high = KB_MAX(self->high, later.high);
+}
+
+typedef struct {
+    const char *elements;
+    kb_dtype type;
+    data_summary parts[KB_MOST_PARTS];
+} data_scan;
+
+static void summarize_part(kb_part_of_job part)
+{
+    data_scan *scan = part.payload;
+    size_t size = kb_dtype_size(scan->type);
+    data_summary summary = no_data;
+    for (size_t i = part.first; i < part.end; i++) {
+        double value = element_at(scan->elements, i, scan->type, size);
+        if (isfinite(value))
+            append_summary(&summary,
+                           (data_summary){value != rint(value), .low = value, .high = value});
+    }
+    scan->parts[part.number] = summary;
+}
+
 static void describe_data(kb_values *out, const char *elements, kb_array array, const kb_task *task)
 {
-    size_t size = kb_dtype_size(array.type);
-    bool is_whole = true;
-    bool rises = true;
-    bool falls = true;
-    out->low = INFINITY;
-    out->high = -INFINITY;
-    for (uint64_t i = 0; i < array.count; i++) {
-        double value = element_at(elements, i, array.type, size);
-        if (!isfinite(value))
-            continue;
-        is_whole = is_whole && value == rint(value);
-        rises &= value >= out->high;
-        falls &= value <= out->low;
-        out->low = KB_MIN(out->low, value);
-        out->high = KB_MAX(out->high, value);
-    }
+    data_scan scan = {.elements = elements, .type = array.type};
+    size_t parts = kb_parts_for(array.count);
+    kb_work_in_parts(array.count, parts, summarize_part, &scan);
+    data_summary all = no_data;
+    for (size_t i = 0; i < parts; i++)
+        append_summary(&all, scan.parts[i]);
+    out->low = all.low;
+    out->high = all.high;
     if (out->kind == KB_FILL_STORED && out->low == out->high && out->low != 0) {
         out->is_real = true;
         out->can_jitter = true;
@@ -61,14 +94,14 @@ static void describe_data(kb_values *out, const char *elements, kb_array array, 
     if (!(out->low < out->high))
         return;
     out->magnitude = fmax(fabs(out->low), fabs(out->high));
-    out->is_real = !is_whole;
+    out->is_real = all.has_fraction;
     out->can_distort = out->magnitude < 0x1p52;
 
     /* Data of one sign is often normalised, as probabilities are, which scaling would undo. */
-    bool is_sorted = rises || falls;
-    out->can_jitter = out->kind == KB_FILL_STORED && !is_whole && !is_sorted;
-    out->can_shrink =
-        !is_whole && !is_sorted && out->low < 0 && out->high > 0 && !task->is_compared_in_norm;
+    bool is_sorted = !all.has_fall || !all.has_rise;
+    out->can_shrink = all.has_fraction && !is_sorted && out->low < 0 && out->high > 0 &&
+                      !task->is_compared_in_norm;
+    out->can_jitter = out->kind == KB_FILL_STORED && all.has_fraction && !is_sorted;
 }
 
 static int upload_data(kb_values *values, kb_harness *harness, kb_array target,

@@ -24,6 +24,7 @@ typedef struct {
     kb_arguments arguments;
     /* A baseline's setup has run on these arguments, and its teardown has not yet. */
     bool is_set_up;
+    double host_seconds; /* What the host took to queue the last launch; 0 before the first. */
 } kb_program;
 
 typedef struct {

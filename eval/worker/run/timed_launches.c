@@ -10,9 +10,13 @@ enum {
     /* The number of flushes that keep the device busy while the host queues a launch. On a busy
      * host, one call can take most of a millisecond. */
     HEAD_START = 64,
+    LEAST_HEAD_START = 8,
 };
 
 /* A task that is timed on a warm cache needs only the delay of a flush. */
+#define FLUSH_SECONDS 40e-6 /* On the fastest GPUs. */
+#define HEAD_START_MARGIN 4
+
 static int flush(kb_harness *harness, const kb_task *task, size_t count, kb_error *err)
 {
     int status = KB_OK;
@@ -30,14 +34,25 @@ static int empty_cache(kb_harness *harness, const kb_program *program, kb_error 
     return flush(harness, program->kernel->task, count, err);
 }
 
+/* A quick evaluation allows for a few times what the host needed for the last launch. A
+ * confirmation takes no such risk. */
+static size_t count_head_start(const kb_program *program, const kb_timed_launches *options)
+{
+    if (!options->is_quick || options->samples == 0 || program->host_seconds == 0)
+        return HEAD_START;
+    double flushes = HEAD_START_MARGIN * program->host_seconds / FLUSH_SECONDS;
+    return (size_t)fmin(fmax(flushes, LEAST_HEAD_START), HEAD_START);
+}
+
 /* Lets the host run ahead of the device. The inputs are poisoned meanwhile, so a kernel that starts
  * early on another stream gets a wrong answer. */
-static int give_head_start(kb_workspace *workspace, kb_harness *harness, kb_error *err)
+static int give_head_start(kb_workspace *workspace, kb_harness *harness, size_t flushes,
+                           kb_error *err)
 {
     int status = kb_workspace_poison_inputs(workspace, harness, err);
     if (status == KB_OK)
         status = harness->backend->synchronize(err);
-    return status == KB_OK ? flush(harness, workspace->task, HEAD_START, err) : status;
+    return status == KB_OK ? flush(harness, workspace->task, flushes, err) : status;
 }
 
 /* Host code may use streams of its own, and must order them with the caller's. To check that, an
@@ -62,14 +77,14 @@ static int prepare_launch(kb_workspace *workspace, kb_harness *harness, kb_progr
         harness->backend->reset_cache();
     bool has_head_start = program->script ? is_timed : checks_streams(harness, program, options);
     if (status == KB_OK && has_head_start)
-        status = give_head_start(workspace, harness, err);
+        status = give_head_start(workspace, harness, count_head_start(program, options), err);
     if (status == KB_OK)
         status = kb_workspace_reset(workspace, harness, program, input_set, err);
     /* After this wait, work on another stream cannot race with the reset, so time_launch()
      * reliably sees the device finish later than the timer. A wait would use up a head start. */
     if (status == KB_OK && options->resets_device && !program->script && !has_head_start)
         status = harness->backend->synchronize(err);
-    if (status != KB_OK)
+    if (status != KB_OK || options->is_watched)
         return status;
     return is_timed ? empty_cache(harness, program, err)
                     : kb_harness_dirty_shared_memory(harness, err);
@@ -98,9 +113,11 @@ static int time_launch(launch_time *out, kb_harness *harness, kb_program *progra
                        const kb_timed_launches *options, kb_error *err)
 {
     const kb_backend *backend = harness->backend;
+    double began = kb_clock_now();
     int status = backend->mark(0, err);
     if (status == KB_OK && !options->is_dry)
         status = kb_program_launch_traced(options->parts, program, harness, err);
+    program->host_seconds = kb_clock_now() - began;
     if (status == KB_OK)
         status = backend->mark(1, err);
     if (status == KB_OK)
@@ -172,6 +189,8 @@ int kb_time_launches(cJSON *reply, kb_workspace *workspace, kb_harness *harness,
         if (status == KB_OK)
             status = time_launch(&taken, harness, program, options, err);
         set_guards_faulting(workspace, harness, program, options, false);
+        if (i == -1)
+            kb_json_add_number(reply, "untimed_us", taken.time_us);
         if (i < 0)
             continue;
         cJSON_AddItemToArray(times_us, cJSON_CreateNumber(taken.time_us));

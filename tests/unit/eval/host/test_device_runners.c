@@ -70,6 +70,10 @@ static int open_runners(void **state)
         .spec = "cpu", .task = the.task, .settings = &settings, .inbox = the.inbox};
     if (status == KB_OK)
         status = kb_task_context_open(&the.context, &request, &err);
+    if (status == KB_OK) {
+        kb_device_runners_start(&the.runners, &the.context, NULL);
+        status = kb_task_context_compile(&the.context, &err);
+    }
     if (status == KB_OK)
         status = kb_device_runners_open(&the.runners, &the.context, &err);
     kb_settings_free(&settings);
@@ -197,7 +201,7 @@ TEST(a_suspension_has_the_time_taken_again_but_excuses_no_wrong_answer)
 TEST(on_an_exclusive_device_the_kernel_that_is_wrong_is_rejected)
 {
     the.context.pool->is_exclusive = true;
-    kb_runner_stop(&the.runners.isolated_runner);
+    kb_spares_clear(the.context.pool);
     for (int is_rival = 0; is_rival < 2; is_rival++) {
         trial faulty;
         trial sound;
@@ -232,7 +236,7 @@ TEST(a_rival_takes_part_in_every_fresh_process_run)
     const kb_result *result = inspected.compiled_job.result;
     assert_int_equal(report->verdict.status, KB_STATUS_OK);
     assert_int_equal(result->rival.verdict.status, KB_STATUS_OK);
-    assert_true(result->rival.measurements.items[0].samples >= 5 * 8);
+    assert_true(result->rival.measurements.items[0].samples >= 8 + 4 * 3);
     assert_true(result->least_gain > 0 && result->least_gain <= result->gain);
     release(&inspected);
     release(&rival);

@@ -80,7 +80,8 @@ static void open_fleet(const char *spec, double idle_seconds)
     world.inbox = kb_queue_new();
     world.deliveries = kb_queue_new();
     atomic_store(&world.openings, 0);
-    kb_evaluator_request request = {spec, NULL, &(kb_settings){0}, world.inbox, NULL, FLEET_TICKET};
+    kb_evaluator_request request = {spec, NULL, &(kb_settings){0}, world.inbox,
+                                    .ticket = FLEET_TICKET};
     kb_fleet_policy policy = {open_card, idle_seconds, .first_pause_seconds = 0};
     kb_error err;
     assert_int_equal(kb_fleet_open(&world.fleet, &request, &policy, &err), KB_OK);

@@ -18,7 +18,7 @@
     "[sizes]\ncheck = N=8\n"
 
 /* The times are far longer than any real round, so that the outside clock has nothing to say. */
-#define CANDIDATE_US 1e6
+#define CANDIDATE_US 1e3
 
 enum {
     MOST_CONFIRMATIONS = 8
@@ -57,20 +57,6 @@ int scripted_run_round(kb_launch_times *times_us, kb_runner *runner,
     KB_PUSH(the.turns, loaded_kernel->slot);
     for (size_t i = earlier; i < times_us->count; i++)
         times_us->items[i] = next_time_us(loaded_kernel->slot);
-    return status;
-}
-
-/* On a busy machine the first samples alone could use up the time that a fine timing may take. */
-int real_time_roughly(kb_timer *timer, kb_runner *runner, const kb_loaded_kernel *loaded_kernel,
-                      kb_error *err) __asm__("__real_kb_time_roughly");
-int time_roughly_at_once(kb_timer *timer, kb_runner *runner, const kb_loaded_kernel *loaded_kernel,
-                         kb_error *err) __asm__("__wrap_kb_time_roughly");
-
-int time_roughly_at_once(kb_timer *timer, kb_runner *runner, const kb_loaded_kernel *loaded_kernel,
-                         kb_error *err)
-{
-    int status = real_time_roughly(timer, runner, loaded_kernel, err);
-    timer->seconds = 0;
     return status;
 }
 

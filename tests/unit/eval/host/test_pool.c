@@ -201,21 +201,25 @@ TEST(only_a_runner_that_has_had_no_task_goes_on_to_the_next)
     kb_eval_keep_devices();
     user only;
     make_user(&only, TWICE);
-    pid_t isolated = 0;
+    pid_t spare = 0;
     for (int task = 0; task < 3; task++) {
         kb_task_context context;
-        kb_device_runners runners;
         assert_int_equal(kb_task_context_open(&context, &only.request, &only.err), KB_OK);
+        kb_device_runners runners;
+        kb_device_runners_start(&runners, &context, NULL);
+        assert_int_equal(kb_task_context_compile(&context, &only.err), KB_OK);
         assert_int_equal(kb_device_runners_open(&runners, &context, &only.err), KB_OK);
         pid_t reference = runners.reference_runner.worker.process.pid;
-        assert_int_equal(reference == isolated, task == 1);
-        kb_device_runners_prepare(&runners);
-        if (task == 1)
-            assert_int_equal(kb_runner_load_task(&runners.isolated_runner, &only.err), KB_OK);
-        isolated = runners.isolated_runner.worker.process.pid;
+        assert_int_equal(reference == spare, task > 0);
+
+        kb_spares_clear(context.pool);
+        kb_runner fresh = kb_runner_for(&context);
+        assert_int_equal(kb_runner_start(&fresh, &only.err), KB_OK);
+        spare = fresh.worker.process.pid;
+        kb_spares_give(context.pool, &fresh.worker);
         kb_device_runners_close(&runners);
         kb_task_context_release(&context);
-        assert_int_equal(is_alive(isolated), task != 1);
+        assert_true(is_alive(spare));
         assert_false(is_alive(reference));
     }
     close_user(&only);

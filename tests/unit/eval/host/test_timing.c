@@ -3,9 +3,15 @@
 #include "eval/host/pool/timing.h"
 #include "tests/unit/unit.h"
 
-static bool is_settled(double time_us, double error_us, int samples, double bar_us)
+static kb_timer timer_of(double share, double time_us, double error_us, int samples)
 {
-    return kb_timing_is_settled(&(kb_timing){{time_us, error_us}, samples}, 1, bar_us);
+    return (kb_timer){.share = share, .timing = {{time_us, error_us}, samples}};
+}
+
+static bool is_settled(double time_us, double error_us, int samples, double best_us)
+{
+    kb_timer timer = timer_of(1, time_us, error_us, samples);
+    return kb_timers_choose(&timer, 1, time_us, best_us) == NULL;
 }
 
 TEST(only_a_kernel_that_may_win_is_timed_to_one_percent)
@@ -21,16 +27,32 @@ TEST(only_a_kernel_that_may_win_is_timed_to_one_percent)
 
 TEST(the_sizes_share_the_pairs_by_their_weights)
 {
-    assert_int_equal(kb_pairs_for_share(1), 32);
-    assert_int_equal(kb_pairs_for_share(0.75), 24);
-    assert_int_equal(kb_pairs_for_share(1.0 / 27), 8);
-    assert_int_equal(kb_pairs_for_share(0), 8);
+    assert_int_equal(kb_pairs_for_share(1, false), 32);
+    assert_int_equal(kb_pairs_for_share(0.75, false), 24);
+    assert_int_equal(kb_pairs_for_share(1.0 / 27, false), 8);
+    assert_int_equal(kb_pairs_for_share(0, false), 8);
+    assert_int_equal(kb_pairs_for_share(1, true), 12);
+    assert_int_equal(kb_pairs_for_share(0, true), 3);
 }
 
 TEST(four_equal_sizes_need_only_two_percent_each)
 {
-    assert_true(kb_timing_is_settled(&(kb_timing){{100, 1.9}, 20}, 0.25, NAN));
-    assert_false(kb_timing_is_settled(&(kb_timing){{100, 2.1}, 20}, 0.25, NAN));
+    kb_timer timers[4];
+    for (size_t i = 0; i < KB_COUNT(timers); i++)
+        timers[i] = timer_of(0.25, 100, 1.9, 20);
+    assert_null(kb_timers_choose(timers, 4, 100, NAN));
+    timers[2].timing.time_us.error = 2.5;
+    assert_ptr_equal(kb_timers_choose(timers, 4, 100, NAN), &timers[2]);
+}
+
+TEST(a_long_kernel_or_a_size_that_counts_for_little_needs_only_four_launches)
+{
+    assert_true(is_settled(5000, 1, 4, NAN));
+    assert_false(is_settled(5000, NAN, 2, NAN));
+    kb_timer timers[] = {timer_of(0.01, 5, 1, 4), timer_of(0.99, 100, 0.5, 12)};
+    assert_null(kb_timers_choose(timers, 2, 97, NAN));
+    timers[1].timing.samples = 8;
+    assert_ptr_equal(kb_timers_choose(timers, 2, 97, NAN), &timers[1]);
 }
 
 static void give_time(kb_report *report, double time_us)
@@ -135,6 +157,7 @@ int main(void)
         cmocka_unit_test(only_a_kernel_that_may_win_is_timed_to_one_percent),
         cmocka_unit_test(the_sizes_share_the_pairs_by_their_weights),
         cmocka_unit_test(four_equal_sizes_need_only_two_percent_each),
+        cmocka_unit_test(a_long_kernel_or_a_size_that_counts_for_little_needs_only_four_launches),
         cmocka_unit_test(an_offset_widens_the_time_and_leaves_the_gain_sure),
         cmocka_unit_test(a_size_that_only_the_first_fresh_process_run_has_keeps_its_time),
         cmocka_unit_test(a_gain_in_one_process_alone_is_no_gain),
