@@ -93,8 +93,7 @@ static int apply(const kb_invocation *invocation, kb_error *err)
 
     kb_apply_result result;
     int status = kb_apply_folder(&result, invocation->operands.items[0], &request, err);
-    if (status == KB_OK)
-        kb_print(stderr, "%s", kb_buffer_text(&result.notices));
+    kb_print(stderr, "%s", kb_buffer_text(&result.notices));
     if (kb_setting_flag(&invocation->settings, &kb_option_json))
         kb_print_json(kb_apply_json(&result, &request, status == KB_OK ? NULL : err->message));
     else if (status == KB_OK)

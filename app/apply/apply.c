@@ -186,8 +186,7 @@ static int carry_out(kb_proof *proof, kb_error *err)
     for (size_t i = 0; i < proof->result->applied.count; i++) {
         const kb_edit *edit = &proof->edits[i];
         proof->result->applied.items[i].is_kept = edit->is_written && !proof->request->is_undo;
-        if (kb_proof_has(proof, i))
-            kb_buffer_puts(&proof->result->notices, kb_buffer_text(&edit->notices));
+        kb_buffer_puts(&proof->result->notices, kb_buffer_text(&edit->notices));
     }
     return kb_proof_count(proof) > 0 ? status : explain(proof, status, err->message, err);
 }

@@ -242,9 +242,10 @@ static void drop_those_that_never_ran(kb_proof *self)
             applied->why_not = kb_format("the program ran the original in every call, because %s",
                                          applied->calls.objection);
         else
-            applied->why_not = kb_format("the program never reached the faster kernel; does %s",
-                                         self->request->build ? "--build rebuild this program?"
-                                                              : "it need a --build command?");
+            applied->why_not =
+                kb_format("the program never reached the faster kernel%s",
+                          self->request->build ? ", perhaps because --build does not rebuild it"
+                                               : ", perhaps because it needs a --build command");
     }
 }
 

@@ -17,6 +17,7 @@ typedef struct {
     kb_proof *proof;
     KB_ARRAY(size_t) changes; /* Their indices in the proof. */
     double *replaced_s;       /* For each: the time of the original's calls that it takes over. */
+    kb_buffer all_keys;       /* Changes that were applied earlier stay on in every version. */
     size_t runs_done;
     size_t runs;
 } timer;
@@ -46,7 +47,7 @@ static const char *originals_of(const timer *self, size_t version)
 {
     if (version >= WITHOUT_ONE)
         return self->proof->edits[self->changes.items[version - WITHOUT_ONE]].key.text;
-    return version == WITH_NONE ? "all" : "";
+    return version == WITH_NONE ? self->all_keys.data : "";
 }
 
 static kb_program_steps read_steps(const kb_proof *proof, double start)
@@ -135,8 +136,10 @@ int kb_proof_time(kb_proof *proof, bool each, kb_error *err)
 {
     timer self = {.proof = proof};
     for (size_t i = 0; i < proof->result->applied.count; i++) {
-        if (kb_proof_has(proof, i))
-            KB_PUSH(self.changes, i);
+        if (!kb_proof_has(proof, i))
+            continue;
+        KB_PUSH(self.changes, i);
+        kb_buffer_printf(&self.all_keys, "%s,", proof->edits[i].key.text);
     }
     self.replaced_s = kb_alloc(self.changes.count, sizeof *self.replaced_s);
     size_t versions = WITHOUT_ONE + (each && self.changes.count > 1 ? self.changes.count : 0);
@@ -148,6 +151,7 @@ int kb_proof_time(kb_proof *proof, bool each, kb_error *err)
         judge(&self, &timing);
     kb_program_timing_free(&timing);
     free(self.replaced_s);
+    kb_buffer_free(&self.all_keys);
     free(self.changes.items);
     return status;
 }

@@ -4,251 +4,10 @@
 #include <inttypes.h>
 
 #include "base/file.h"
-#include "project/apply/attempt.h"
+#include "project/apply/chooser.h"
 #include "project/apply/plan.h"
 #include "project/export/rewrite.h"
 #include "spec/kernel/config.h"
-#include "spec/kernel/dialect.h"
-
-enum {
-    INDENT = 4
-};
-
-typedef struct {
-    kb_fast_path path;
-    kb_span name;              /* Of the kernel or the host function. */
-    char *chooser;             /* The name of the function that the launches call. */
-    char *original_words;      /* Of the task's copy. */
-    const kb_outline *outline; /* Of the file that is being edited... */
-    kb_file_edits edits;       /* ...and its edits. */
-} addition;
-
-static void insert(addition *self, const char *place, const char *code)
-{
-    char *text = self->path.is_hip ? kb_source_for_hip(code, KB_RENAME_EVERYTHING) : NULL;
-    kb_edits_add(&self->edits, (kb_span){place, 0}, text ? text : code);
-    free(text);
-}
-
-static kb_span written(const addition *self, const kb_span *token)
-{
-    return kb_outline_place(self->outline, token)->written;
-}
-
-static void free_parameters(kb_named_parameters *parameters)
-{
-    KB_EACH (parameter, *parameters)
-        free(parameter->name);
-    free(parameters->items);
-}
-
-static int count_open_angles(kb_slice words)
-{
-    int count = 0;
-    for (const kb_span *word = words.first; word < words.end; word++)
-        count += kb_span_is(*word, "<") - kb_span_is(*word, ">");
-    return count;
-}
-
-/* Adds an edit for each parameter that has no name. */
-static kb_named_parameters name_parameters(kb_file_edits *edits, const addition *self,
-                                           kb_slice rest, const char *prefix)
-{
-    kb_named_parameters named = {0};
-    for (kb_parameter parameter; kb_parameter_next(&parameter, &rest);) {
-        const kb_span *first = parameter.declarator.first;
-        /* A comma between template arguments does not end the parameter. */
-        for (kb_parameter more;
-             count_open_angles((kb_slice){first, parameter.declarator.end}) > 0 &&
-             kb_parameter_next(&more, &rest);)
-            parameter = more;
-        char *name = kb_span_dup(parameter.name);
-        if (!*name) {
-            kb_replace_text(&name, kb_format(" %s%zu", prefix, named.count));
-            kb_edits_add(edits, (kb_span){kb_span_end(written(self, parameter.type.end - 1)), 0},
-                         name);
-            kb_replace_text(&name, kb_strdup(name + 1));
-        }
-        KB_PUSH(named, (kb_named_parameter){name, parameter.default_value,
-                                            kb_word_is_among(*first, "typename class"),
-                                            parameter.is_stream});
-    }
-    return named;
-}
-
-/* Appends a list of parameters as it is written, so that its macros keep their effect. */
-static kb_named_parameters copy_parameters(kb_buffer *out, const addition *self, kb_slice list,
-                                           const char *prefix)
-{
-    kb_file_edits edits = {0};
-    kb_named_parameters named = name_parameters(&edits, self, list, prefix);
-    if (named.count == 0)
-        return named;
-    kb_span text = kb_span_between(written(self, list.first).data, written(self, list.end).data);
-    kb_source_editor editor = {.uncopied = text.data};
-    KB_EACH (edit, edits) {
-        kb_source_insert(&editor, edit->old.data, edit->text);
-        free(edit->text);
-    }
-    kb_source_insert(&editor, kb_span_end(text), "");
-    char *copy = kb_source_renamed(editor.text.data, "__grid_constant__", "");
-    kb_buffer_puts(out, copy);
-    free(copy);
-    kb_buffer_free(&editor.text);
-    free(edits.items);
-    return named;
-}
-
-static char *join_names(const kb_named_parameters *parameters)
-{
-    kb_buffer names = {0};
-    KB_EACH (parameter, *parameters) {
-        if (!parameter->is_stream)
-            kb_buffer_printf(&names, "%s%s", names.size > 0 ? ", " : "", parameter->name);
-    }
-    return kb_buffer_take(&names);
-}
-
-static bool is_named(const addition *self, const kb_declaration *function)
-{
-    bool is_function =
-        function->kind == KB_DECLARES_FUNCTION || function->kind == KB_DECLARES_PROTOTYPE;
-    if (!is_function || function->is_member || function->presence == KB_NEVER_COMPILED ||
-        !kb_same_token(*function->name, self->name))
-        return false;
-    /* The template's own chooser also serves its instantiations and specialisations. */
-    kb_slice parameters = function->template_parameters;
-    if (kb_slice_find((kb_slice){function->tokens.first, function->name}, "template") &&
-        parameters.first == parameters.end)
-        return false;
-    return self->path.original->is_host ? function->is_host_function : function->is_kernel;
-}
-
-static bool is_the_original(const addition *self, const kb_declaration *function)
-{
-    if (!is_named(self, function) || function->kind != KB_DECLARES_FUNCTION)
-        return false;
-    const char *start = written(self, function->name).data;
-    char *words = kb_code_words(kb_span_between(start, kb_span_end(function->text)));
-    bool is_same = strstr(self->original_words, words);
-    free(words);
-    size_t count = kb_function_count_parameters(function);
-    const kb_kernel *original = self->path.original;
-    return is_same && count == (original->is_host ? original->parameter_count
-                                                  : original->launches.items[0].args.count);
-}
-
-/* The comparison ends with the function, and so after the original has run. */
-static void add_comparison(kb_buffer *out, const addition *self)
-{
-    if (self->path.needs->compares)
-        kb_buffer_printf(out, "    %s::kb_comparison kb_compared;\n", self->path.scope);
-}
-
-static void add_attempt(kb_buffer *out, const addition *self, int margin,
-                        const char *first_arguments, const char *arguments, const char *result)
-{
-    kb_label separator = kb_label_format(" &&\n%*s", margin + INDENT, "");
-    kb_buffer_printf(out, "%*sif (", margin, "");
-    kb_build_add_constant_tests(out, &self->path, separator.text);
-    kb_buffer_printf(out, "%s::" KB_TRY_FAST "(%s%s%s", self->path.scope, first_arguments,
-                     *arguments ? ", " : "", arguments);
-    kb_attempt_add_symbols(out, self->path.original->task);
-    kb_buffer_printf(out, "))\n%*sreturn%s;\n", margin + INDENT, "", result);
-}
-
-/* Other instances of a template may have types with which the attempt does not compile. */
-static void add_chooser_body(kb_buffer *out, const addition *self, const kb_declaration *kernel,
-                             const kb_named_parameters *templates, const char *arguments)
-{
-    kb_buffer_puts(out, "\n{\n");
-    if (is_the_original(self, kernel)) {
-        add_comparison(out, self);
-        kb_buffer tests = {0};
-        kb_build_add_template_tests(&tests, self->path.original, templates, " && ");
-        if (tests.size > 0)
-            kb_buffer_printf(out, "    if constexpr (%.*s) {\n", (int)(tests.size - strlen(" && ")),
-                             tests.data);
-        add_attempt(out, self, tests.size > 0 ? 2 * INDENT : INDENT,
-                    "kb_stream, kb_grid, kb_block, kb_shared", arguments, "");
-        kb_buffer_puts(out, tests.size > 0 ? "    }\n" : "");
-        kb_buffer_free(&tests);
-    }
-    char *names = join_names(templates);
-    kb_buffer_printf(out, "    %.*s%s%s%s<<<kb_grid, kb_block, kb_shared, kb_stream>>>(%s);\n}",
-                     KB_SPAN_ARGS(self->name), *names ? "<" : "", names, *names ? ">" : "",
-                     arguments);
-    free(names);
-}
-
-static const char *linkage_like(const kb_declaration *kernel)
-{
-    if (kb_slice_find(kernel->head, "static"))
-        return "static inline ";
-    if (kb_slice_find(kernel->head, "inline __inline__ __forceinline__"))
-        return "inline ";
-    return kernel->is_extern_c ? "extern \"C++\" " : "";
-}
-
-/* A comment at the end of a declaration's line stays on that line. */
-static const char *place_after(kb_span text)
-{
-    const char *end = kb_span_end(text);
-    const char *next = end + strspn(end, " \t;");
-    bool is_last = strchr("\r\n", *next) || kb_span_starts(kb_span_of(next), "//");
-    return is_last ? next + strcspn(next, "\r\n") : end;
-}
-
-/* The chooser has the kernel's own parameters, so that a launch's arguments convert as before. */
-static void add_chooser(addition *self, const kb_declaration *kernel)
-{
-    kb_buffer code = {0};
-    kb_buffer_printf(&code, "\n\n// Launches %.*s, or the faster version where that is safe.\n",
-                     KB_SPAN_ARGS(self->name));
-    kb_buffer head = {0};
-    kb_named_parameters templates =
-        copy_parameters(&head, self, kernel->template_parameters, "kb_template_");
-    if (templates.count > 0)
-        kb_buffer_printf(&code, "template <%s>\n", head.data);
-    kb_buffer_truncate(&head, 0);
-    kb_named_parameters parameters = copy_parameters(&head, self, kernel->parameters, "kb_");
-    kb_buffer_printf(&code,
-                     "%svoid %s(dim3 kb_grid, dim3 kb_block, size_t kb_shared, cudaStream_t "
-                     "kb_stream%s%s)",
-                     linkage_like(kernel), self->chooser, parameters.count > 0 ? ",\n    " : "",
-                     kb_buffer_text(&head));
-    char *arguments = join_names(&parameters);
-    if (kernel->kind == KB_DECLARES_FUNCTION)
-        add_chooser_body(&code, self, kernel, &templates, arguments);
-    else
-        kb_buffer_putc(&code, ';');
-    insert(self, place_after(kernel->text), code.data);
-    free(arguments);
-    free_parameters(&parameters);
-    free_parameters(&templates);
-    kb_buffer_free(&head);
-    kb_buffer_free(&code);
-}
-
-static void add_first_statement(addition *self, const kb_declaration *function)
-{
-    kb_named_parameters parameters =
-        name_parameters(&self->edits, self, function->parameters, "kb_");
-    const char *stream = "nullptr";
-    KB_EACH (parameter, parameters)
-        stream = parameter->is_stream ? parameter->name : stream;
-    char *arguments = join_names(&parameters);
-    kb_buffer code = {0};
-    kb_buffer_putc(&code, '\n');
-    add_comparison(&code, self);
-    add_attempt(&code, self, INDENT, stream, arguments,
-                kb_function_returns_nothing(function) ? "" : " {}");
-    kb_buffer_truncate(&code, code.size - 1);
-    insert(self, place_after(written(self, function->body.first - 1)), code.data);
-    kb_buffer_free(&code);
-    free(arguments);
-    free_parameters(&parameters);
-}
 
 /* The outermost namespace or extern "C" block around a declaration, or NULL. */
 static const kb_declaration *find_outer_scope(const kb_outline *outline,
@@ -284,7 +43,7 @@ static const char *place_before(const char *source, const char *place, bool skip
     return place;
 }
 
-static int add_fast_path(addition *self, const kb_declaration *function, kb_error *err)
+static int add_fast_path(kb_addition *self, const kb_declaration *function, kb_error *err)
 {
     const kb_declaration *scope = find_outer_scope(self->outline, function);
     bool goes_before = scope || self->path.original->is_host;
@@ -294,16 +53,17 @@ static int add_fast_path(addition *self, const kb_declaration *function, kb_erro
     const char *source = self->path.project->items[0].code;
     if (status == KB_OK && goes_before) {
         kb_buffer_putc(&code, '\n');
-        insert(self, place_before(source, (scope ? scope : function)->text.data, scope), code.data);
+        kb_addition_insert(self, place_before(source, (scope ? scope : function)->text.data, scope),
+                           code.data);
     } else if (status == KB_OK) {
         kb_buffer_truncate(&code, code.size - 1);
-        insert(self, place_after(function->text), code.data);
+        kb_addition_insert(self, kb_place_after(function->text), code.data);
     }
     kb_buffer_free(&code);
     return status;
 }
 
-static int refuse(const addition *self, const char *reason, kb_error *err)
+static int refuse(const kb_addition *self, const char *reason, kb_error *err)
 {
     char *path = kb_path_for_user(self->path.project->items[0].file->path);
     kb_error_set(err, KB_EINPUT,
@@ -323,7 +83,7 @@ static bool has_pack(kb_slice words)
     return false;
 }
 
-static int find_original(const kb_declaration **out, const addition *self, kb_error *err)
+static int find_original(const kb_declaration **out, const kb_addition *self, kb_error *err)
 {
     const kb_kernel *original = self->path.original;
     const kb_launch *launch = &original->launches.items[0];
@@ -336,10 +96,11 @@ static int find_original(const kb_declaration **out, const addition *self, kb_er
     }
     *out = NULL;
     KB_EACH (function, self->outline->declarations) {
-        if (is_the_original(self, function) && (!*out || function->presence < (*out)->presence))
+        if (kb_addition_is_original(self, function) &&
+            (!*out || function->presence < (*out)->presence))
             *out = function;
     }
-    if (!*out || written(self, (*out)->name).data != (*out)->name->data ||
+    if (!*out || kb_addition_written(self, (*out)->name).data != (*out)->name->data ||
         !kb_outline_can_insert_at(self->outline, (*out)->body.first))
         return refuse(self, "is written by a macro, or has other parameters than the task", err);
     if (has_pack((*out)->parameters) || has_pack((*out)->template_parameters))
@@ -347,11 +108,11 @@ static int find_original(const kb_declaration **out, const addition *self, kb_er
     return KB_OK;
 }
 
-static bool has_declaration(const addition *self, const kb_project_file *source,
+static bool has_declaration(const kb_addition *self, const kb_project_file *source,
                             kb_declaration_kind kind)
 {
     KB_EACH (function, source->parts.outline.declarations) {
-        if (function->kind == kind && is_named(self, function))
+        if (function->kind == kind && kb_addition_is_named(self, function))
             return true;
     }
     return false;
@@ -360,7 +121,7 @@ static bool has_declaration(const addition *self, const kb_project_file *source,
 /* Marks the files whose launches can call the chooser. A file that only has a prototype can do so
  * if the chooser is linked with it, which is in doubt if init has not seen the launch and another
  * file has a kernel of that name. The caller frees the marks. */
-static bool *find_callers(const addition *self, const kb_declaration *kernel)
+static bool *find_callers(const kb_addition *self, const kb_declaration *kernel)
 {
     const kb_project *project = self->path.project;
     bool *callers = kb_alloc(project->count, sizeof *callers);
@@ -382,7 +143,7 @@ static bool *find_callers(const addition *self, const kb_declaration *kernel)
     return callers;
 }
 
-static void redirect_launches(addition *self, const kb_declaration *kernel)
+static void redirect_launches(kb_addition *self, const kb_declaration *kernel)
 {
     const kb_project *project = self->path.project;
     bool *callers = find_callers(self, kernel);
@@ -392,8 +153,8 @@ static void redirect_launches(addition *self, const kb_declaration *kernel)
             continue;
         self->outline = &project->items[i].parts.outline;
         KB_EACH (function, self->outline->declarations) {
-            if (is_named(self, function))
-                add_chooser(self, function);
+            if (kb_addition_is_named(self, function))
+                kb_addition_add_chooser(self, function);
         }
         count += kb_launches_redirect(&self->edits, &project->items[i], self->name, self->chooser);
         kb_project_file_edit(&project->items[i], &self->edits);
@@ -407,7 +168,7 @@ static void redirect_launches(addition *self, const kb_declaration *kernel)
 }
 
 /* Only the evaluator defines tunables, so the original's become macros with their first values. */
-static void fix_tunables(addition *self, const char *source)
+static void fix_tunables(kb_addition *self, const char *source)
 {
     kb_span rest = kb_span_of(source);
     for (kb_span line; kb_span_next_line(&line, &rest);) {
@@ -420,7 +181,7 @@ static void fix_tunables(addition *self, const char *source)
         if (kb_project_defines_macro(self->path.project, kb_span_of(tunable->name)))
             continue;
         char *line = kb_format("#define %s %" PRId64 "\n", tunable->name, tunable->values.items[0]);
-        insert(self, kb_tokens_after_includes(source).rest.data, line);
+        kb_addition_insert(self, kb_tokens_after_includes(source).rest.data, line);
         free(line);
     }
 }
@@ -430,7 +191,7 @@ static bool is_in_project(const kb_project *project, const char *name)
     return kb_project_has_code(project, kb_span_of(name));
 }
 
-static int add_all(addition *self, kb_error *err)
+static int add_all(kb_addition *self, kb_error *err)
 {
     const kb_project_file *source = &self->path.project->items[0];
     const kb_changed_file *file = source->file;
@@ -448,7 +209,7 @@ static int add_all(addition *self, kb_error *err)
         redirect_launches(self, function);
         return KB_OK;
     }
-    add_first_statement(self, function);
+    kb_addition_add_first_statement(self, function);
     kb_project_file_edit(source, &self->edits);
     return KB_OK;
 }
@@ -485,7 +246,7 @@ int kb_plan_addition(const kb_project *project, const kb_export *what, const kb_
     const kb_changed_file *file = project->items[0].file;
     kb_span name = kb_launched_name(original);
     char *scope = kb_format(KB_FAST_SCOPE_PREFIX "%.*s", KB_SPAN_ARGS(name));
-    addition self = {
+    kb_addition self = {
         .path = {what, needs, project, original, scope,
                  .is_hip = original->is_hip || kb_text_is_hip(file->original) ||
                            kb_span_ends(kb_span_of(file->path), ".hip")},

@@ -51,7 +51,7 @@ static int setting(const char *name, int usual)
 int main()
 {
     alignas(256) static float x[4096] = {1234, 1, 2, 3}, y[4096];
-    fputs("run\\n", fopen("runs", "a"));
+    fprintf(fopen("runs", "a"), "off: %s\\n", getenv("KBENCH_ORIGINAL") ?: "");
     fflush(nullptr);
     int calls = setting("CALLS", 2);
     for (int call = 0; call < calls; call++) {

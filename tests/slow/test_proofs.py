@@ -36,7 +36,7 @@ class OneChangeTest(support.TestCase):
         result = self.kbench(*words, status=1, env=environment)
         self.assertIn(reason, result.stderr)
         self.assertEqual(PROGRAM.read_text(), before)
-        self.assertNotIn(b"KBENCH_ORIGINAL", Path("app").read_bytes())
+        self.assertNotIn(b"KBENCH_CALL_LOG", Path("app").read_bytes())
 
     def test_a_faster_kernel_is_compared_timed_and_kept(self):
         words = search_program(self, FASTER)
@@ -45,6 +45,8 @@ class OneChangeTest(support.TestCase):
         result = self.kbench(*words, *verify, "--", "./app")
         self.assertIn("will run 11 times if all goes well, and at most 12", result.stderr)
         self.assertEqual((count_lines("runs"), count_lines("builds")), (12, 2))
+        # Other changes that the program has must not be turned off, or this one gets their gain.
+        self.assertNotIn("all", Path("runs").read_text())
         self.assertIn("ran in 2 of 2 calls. Its outputs matched", result.stdout)
         self.assertRegex(result.stdout, r"Wall time: .* -> .*x \(\d")
         self.assertNotIn("kb_comparison", PROGRAM.read_text())
