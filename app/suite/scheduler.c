@@ -14,17 +14,24 @@
 
 #define REPORT_SECONDS 1.0
 
+/* A search holds about this many copies of its task's buffers on a GPU, beside its processes. */
+#define BUFFER_COPIES 8.0
+#define PROCESS_BYTES 4e9
+#define USABLE_MEMORY_SHARE 0.9
+
 enum {
     MOST_SAME_FAILURES = 3, /* After this many in a row, the cause cannot lie in the tasks. */
     DESCRIPTORS_PER_JOB = 64,
+    CORES_PER_JOB = 2,
+    MOST_DEFAULT_JOBS = 8, /* More would only wait for the GPU. */
 };
 
 const kb_option kb_option_jobs = {
     .name = "jobs",
     .type = KB_OPTION_INTEGER,
     .placeholder = "J",
-    .fallback = "1",
-    .help = "how many tasks run at once; on one device they take turns to time kernels",
+    .help = "how many tasks run at once; by default one, or without a model as many as this "
+            "machine's cores and GPU have room for",
     .least = 1,
     .most = 256,
 };
@@ -57,7 +64,9 @@ typedef struct {
     bool is_running;
     kb_queue *ended; /* The thread pushes its job here when it has set the last three fields. */
     atomic_int newest_candidate;
-    kb_error failure; /* Its code is KB_OK unless the search failed. */
+    double gpu_bytes;           /* What it may need on a GPU; 0 until that is asked. */
+    _Atomic double *gpu_memory; /* The scheduler's. */
+    kb_error failure;           /* Its code is KB_OK unless the search failed. */
     kb_phase phase;
     double speedup;
 } job;
@@ -74,6 +83,7 @@ typedef struct {
     double began;
     const char *last_error; /* Borrowed from the manifest. */
     int same_failures;
+    _Atomic double gpu_memory; /* 0 until a search has opened one GPU of this machine. */
     kb_error failure;
 } scheduler;
 
@@ -216,6 +226,8 @@ static void note_event(const kb_event *event, void *payload)
     pass_on(self, event);
     if (event->kind == KB_EVENT_CANDIDATE)
         atomic_store(&self->newest_candidate, event->candidate.id);
+    if (event->kind == KB_EVENT_DEVICE && kb_eval_is_local_gpu(&event->device))
+        *self->gpu_memory = (double)event->device.memory_bytes;
 }
 
 static void *run_job(void *payload)
@@ -250,6 +262,7 @@ static void begin(scheduler *self, job *next)
     next->request.is_steered = self->rules->is_steered;
     next->request.on_event = note_event;
     next->request.payload = next;
+    next->gpu_memory = &self->gpu_memory;
     next->is_running = true;
     self->running++;
     next->thread = kb_thread_start("search", run_job, next);
@@ -284,12 +297,44 @@ static void stop_at_deadline(const scheduler *self)
         kb_stop_request();
 }
 
+/* A task that cannot be read needs nothing, since its search fails at once. */
+static double gpu_bytes_of(job *self)
+{
+    if (self->gpu_bytes > 0)
+        return self->gpu_bytes;
+    self->gpu_bytes = PROCESS_BYTES;
+    kb_task *task;
+    kb_error ignored;
+    if (kb_task_open(&task, self->task->source, &ignored) == KB_OK) {
+        KB_EACH (size, task->sizes)
+            self->gpu_bytes += BUFFER_COPIES * (double)size->footprint;
+    }
+    kb_task_free(task);
+    return self->gpu_bytes;
+}
+
+/* Unless the user says otherwise, tasks run side by side only where that costs nothing but this
+ * machine's time: no more requests to a model at once, and no more jobs on a cluster. */
+static bool has_room_for_next(scheduler *self)
+{
+    if (self->rules->jobs > 0)
+        return self->running < self->rules->jobs;
+    if (self->running == 0)
+        return true;
+    size_t most = (size_t)KB_MIN(kb_core_count() / CORES_PER_JOB, MOST_DEFAULT_JOBS);
+    if (self->gpu_memory == 0 || self->running >= most || kb_suite_has_model(self->suite))
+        return false;
+    double bytes = gpu_bytes_of(&self->jobs.items[self->begun]);
+    KB_EACH (each, self->jobs)
+        bytes += each->is_running ? gpu_bytes_of(each) : 0;
+    return bytes <= USABLE_MEMORY_SHARE * self->gpu_memory;
+}
+
 static void run_jobs(scheduler *self)
 {
     for (;;) {
         stop_at_deadline(self);
-        while (!is_stopping() && self->begun < self->jobs.count &&
-               self->running < self->rules->jobs)
+        while (!is_stopping() && self->begun < self->jobs.count && has_room_for_next(self))
             begin(self, &self->jobs.items[self->begun++]);
         if (self->running == 0)
             return;
@@ -338,7 +383,7 @@ static bool has_next_portion(const kb_suite *suite)
 int kb_suite_run(kb_suite *suite, const kb_suite_rules *rules, kb_error *err)
 {
     scheduler self = {suite, rules, .ended = kb_queue_new()};
-    allow_descriptors(rules->jobs);
+    allow_descriptors(rules->jobs > 0 ? rules->jobs : MOST_DEFAULT_JOBS);
     kb_eval_keep_devices();
     bool is_first = true;
     do {

@@ -63,7 +63,7 @@ typedef struct {
 } kb_suite_progress;
 
 typedef struct {
-    size_t jobs;     /* How many passes run at once. */
+    size_t jobs;     /* How many passes run at once; 0 leaves that to the suite. */
     double deadline; /* All passes save and stop then, as when the program is asked to end. */
 
     /* Called on the caller's thread when a pass ends, and otherwise about once a second. */

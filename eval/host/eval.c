@@ -20,15 +20,18 @@ static int open_one(kb_evaluator **out, const kb_evaluator_request *request, kb_
                                                       : kb_local_evaluator_open(out, request, err);
 }
 
+static bool is_fleet(const char *spec)
+{
+    return kb_remote_address_is_remote(spec) || strpbrk(spec, KB_FLEET_SEPARATORS);
+}
+
 int kb_eval_open(kb_evaluator **out, const kb_evaluator_request *request, kb_error *err)
 {
     *out = NULL;
     if (!kb_setting_flag(request->settings, &kb_option_compile_only) &&
         kb_stored_check(request->task, err) != KB_OK)
         return KB_EINPUT;
-    bool is_fleet =
-        kb_remote_address_is_remote(request->spec) || strpbrk(request->spec, KB_FLEET_SEPARATORS);
-    if (!is_fleet || kb_setting_flag(request->settings, &kb_option_compile_only))
+    if (!is_fleet(request->spec) || kb_setting_flag(request->settings, &kb_option_compile_only))
         return kb_local_evaluator_open(out, request, err);
     kb_fleet_policy policy = {
         .open = open_one,
@@ -36,6 +39,11 @@ int kb_eval_open(kb_evaluator **out, const kb_evaluator_request *request, kb_err
         .first_pause_seconds = FIRST_PAUSE_SECONDS,
     };
     return kb_fleet_open(out, request, &policy, err);
+}
+
+bool kb_eval_is_local_gpu(const kb_device_facts *device)
+{
+    return !kb_device_is_cpu(device) && !is_fleet(device->spec);
 }
 
 void kb_eval_keep_devices(void)

@@ -14,6 +14,9 @@
  * kb_option_arch too, the device need not be here. A far end takes no KB_JOB_COMPILE. */
 int kb_eval_open(kb_evaluator **out, const kb_evaluator_request *request, kb_error *err);
 
+/* Whether an open device is a single GPU of this machine. */
+bool kb_eval_is_local_gpu(const kb_device_facts *device);
+
 /* A pool or a connection usually ends with its last evaluator. Between these two calls it stays
  * ready for the next task instead. The calls may be nested. */
 void kb_eval_keep_devices(void);
