@@ -146,7 +146,7 @@ static const kb_double_kernel *kernel_of(void *function)
 static const char *symbol_of(const kb_double_kernel *kernel)
 {
     Dl_info info;
-    return dladdr(kernel->code, &info) ? info.dli_sname : NULL;
+    return dladdr(kernel->code, &info) && info.dli_sname ? info.dli_sname : "hidden";
 }
 
 int cuDriverGetVersion(int *version)

@@ -26,6 +26,25 @@ inline dim3 threadIdx, blockIdx, blockDim, gridDim;
 
 typedef unsigned long long cudaTextureObject_t;
 
+// The code that apply adds uses these. Every call has finished when it returns, and none fails.
+struct __half;
+struct __half2;
+typedef struct stream *cudaStream_t;
+enum cudaError_t {
+    cudaSuccess,
+    cudaErrorInvalidValue
+};
+enum cudaMemcpyKind {
+    cudaMemcpyHostToDevice,
+    cudaMemcpyDeviceToHost
+};
+
+#define cudaGetLastError() cudaSuccess
+#define cudaPeekAtLastError() cudaSuccess
+#define cudaStreamSynchronize(stream) cudaSuccess
+#define cudaGetErrorString(error) "error"
+#define cudaMemcpyAsync(to, from, bytes, kind, stream) (memmove(to, from, bytes), cudaSuccess)
+
 template <class T> T tex1Dfetch(cudaTextureObject_t, int)
 {
     return 1;
@@ -73,7 +92,9 @@ template <class... P> struct kb_launcher {
     }
 };
 
-template <class... P> kb_launcher<P...> kb_launch(void (*code)(P...), dim3 grid, dim3 block)
+template <class... P>
+kb_launcher<P...> kb_launch(void (*code)(P...), dim3 grid, dim3 block, size_t = 0,
+                            cudaStream_t = nullptr)
 {
     return {code, {grid.x, grid.y, grid.z, block.x, block.y, block.z, 0}};
 }

@@ -3,14 +3,17 @@
 from pathlib import Path
 
 import support
+from capture_support import DOUBLES
 from export_support import search
 
-# Each launch becomes a call of host_launch().
+# It builds the program against the double of the driver, as CaptureCase.build() does.
 BUILD = rf"""
 echo >>builds
 mkdir -p include && : >include/cuda_runtime.h && : >include/cuda_fp16.h
-sed -E 's/([A-Za-z0-9_:]+)<<<(.*)>>>\(/host_launch([](auto... a) {{ \1(a...); }}, \2)(/' app.cu |
-    c++ -std=c++17 -I include -include '{support.ROOT}/tests/doubles/host_cuda.h' -x c++ - -o app
+sed -E 's/([A-Za-z0-9_:]+)<<<(.*)>>>/kb_launch(\1, \2)/' app.cu |
+    g++ -std=c++17 -fPIE -pie -rdynamic -o app -I include \
+    -include '{support.ROOT}/tests/doubles/cuda_program.cuh' -x c++ - \
+    -x none '{DOUBLES}/libcuda.so.1' '-Wl,--disable-new-dtags,-rpath,{DOUBLES}'
 """
 
 # The program's own data begins with 1234, which makes the delay differ from that in a search.
@@ -50,7 +53,11 @@ static int setting(const char *name, int usual)
 
 int main()
 {
-    alignas(256) static float x[4096] = {1234, 1, 2, 3}, y[4096];
+    float *x, *y;
+    cudaMalloc(&x, 4096 * sizeof *x);
+    cudaMalloc(&y, 4096 * sizeof *y);
+    for (int i = 0; i < 4096; i++)
+        x[i] = i == 0 ? 1234 : i % 100;
     fprintf(fopen("runs", "a"), "off: %s\\n", getenv("KBENCH_ORIGINAL") ?: "");
     fflush(nullptr);
     int calls = setting("CALLS", 2);
@@ -74,7 +81,7 @@ WRONG = FASTER.replace("gain * x[i]", "x[i] == 3 ? 7 : gain * x[i]")
 
 def write_program(case: support.TestCase, *names: str) -> str:
     """Writes app.cu, with a kernel and a task for each name, and returns its text."""
-    case.require("c++")
+    case.require("g++")
     case.write("build.sh", BUILD)
     for name in names:
         case.write(f"{name}.ini", TASK.replace("NAME", name))

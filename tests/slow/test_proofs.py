@@ -116,8 +116,10 @@ class StructTest(support.TestCase):
 
 class SuiteTest(support.TestCase):
     def search(self, *tasks, **replies):
+        # The double gives a kernel a nanosecond for each thread.
         for name, reply in replies.items():
-            self.write(f"{name}.reply", f"```\n{(LINE + reply).replace('NAME', name)}```\n")
+            line = LINE.replace("2, 32", "4, 32" if reply is SLOWER else "1, 32")
+            self.write(f"{name}.reply", f"```\n{(line + reply).replace('NAME', name)}```\n")
         self.write("model.sh", 'cat "$(grep -o -m 1 "[a-z]*_one" | head -n 1).reply"\n')
         model = ("--model", "exec:sh model.sh", "--chains", 1, "--samples", 1, "--budget", 1)
         self.kbench("suite", *tasks, "--device", "cpu", "--tune-start", 0, *model)
@@ -132,47 +134,38 @@ class SuiteTest(support.TestCase):
         before = write_program(self, *replies)
         self.search(*(f"{name}.ini" for name in replies), "--session", "all", **replies)
         words = ("apply", "all", "--device", "cpu", "--build", "sh build.sh", "--timed-runs", 4)
-        result = self.kbench_json(*words, "./app", env={"CALLS": "1"}, status=None)
+        result = self.kbench_json(*words, "./app", env={"CALLS": "1"})
         reasons = [entry["why_not"] for entry in result["applied"]]
         self.assertIn("with it: wall time", reasons[1])
         self.assertIn("where the original gives", reasons[2])
         self.assertIn("the build command failed", reasons[3])
         self.assertEqual(result["runs"], count_lines("runs"))
-        # On a busy machine, the other kernels' time may hide even the good change.
-        if reasons[0]:
-            self.assertIn("not measurably faster", reasons[0])
-        else:
-            self.assertEqual(PROGRAM.read_text().count("// Start of the faster"), 1)
-            self.assertIn("good_one: Took the change", self.kbench("apply", "all", "--undo").stdout)
+        self.assertAlmostEqual(result["gpu"]["speedup"], 4 * 64 / (4 * 64 - 32))
+        self.assertEqual(PROGRAM.read_text().count("// Start of the faster"), 1)
+        self.assertIn("good_one: Took the change", self.kbench("apply", "all", "--undo").stdout)
         self.assertEqual(PROGRAM.read_text(), before)
 
-    def test_a_captured_command_needs_approval_and_the_proof_is_kept(self):
+    def test_a_captured_program_comes_back_beside_its_prediction(self):
         write_program(self, "good_one")
-        self.write("hot/good_one/task.ini", Path("good_one.ini").read_text())
-        self.write("hot/good_one/good_one.launch.cu", Path("good_one.launch.cu").read_text())
-        origin = Path("good_one.origin.json").read_text().replace("app.cu", "../../app.cu")
-        self.write("hot/good_one/good_one.origin.json", origin)
-        kernel = {"name": "good_one", "share": 1, "time_us": 1e5, "task": "good_one/task.ini"}
-        times = {"wall_s": 1, "kernel_s": 0.1, "gpu_s": 0.1, "kernels": [kernel | {"calls": 2}]}
-        index = {
-            "format": 1,
-            "command": ["touch", str(self.folder / "evil")],
-            "folder": "/",
-            "limit_s": 0,
-            **times,
-        }
-        self.write("hot/capture.json", json.dumps(index))
+        self.command("sh", "build.sh")
+        self.kbench("capture", "-o", "hot", "--device", "cpu", "--", "./app")
         words = ("apply", "hot", "--device", "cpu", "--build", "sh build.sh")
-        self.assertIn("search has not begun", self.kbench(*words, "./app", status=2).stderr)
-
+        self.assertIn("search has not begun", self.kbench(*words, status=2).stderr)
         self.search("hot", good_one=FASTER)
-        self.assertIn("evil); give the", self.kbench(*words, status=2).stderr)
-        self.assertFalse(Path("evil").exists())
-        self.assertIn("--in FOLDER to approve", self.kbench(*words, "./app", status=2).stderr)
-        result = self.kbench_json(*words, "--in", ".", *UNTIMED[:2], "./app")
+
+        result = self.kbench_json(*words, "--timed-runs", 3)
         self.assertEqual(json.loads(Path("hot/proof.json").read_text()), result)
+        self.assertAlmostEqual(result["gpu"]["speedup"], 2)
+        searched = result["applied"][0]["kernel_speedup"]
+        self.assertAlmostEqual(result["gpu"]["predicted_speedup"] / searched, 1)
         self.kbench("apply", "hot", "--undo")
         self.assertFalse(Path("hot/proof.json").exists())
+
+        stranger = {"XDG_STATE_HOME": str(self.folder / "another account")}
+        self.assertIn("./app); give the", self.kbench(*words, status=2, env=stranger).stderr)
+        refusal = self.kbench(*words, "./app", status=2, env=stranger)
+        self.assertIn("--in FOLDER to approve", refusal.stderr)
+        self.kbench(*words, "--in", ".", *UNTIMED, env=stranger)
 
 
 if __name__ == "__main__":
