@@ -179,9 +179,27 @@ def planted_in(kernel: Kernel) -> tuple[str, int]:
     return after.split()[0], before.count("\n") + 2
 
 
+def profile(kernel: Kernel, device: str) -> Any:
+    """Returns the verdict of `check --profile` at the task's first time size, its largest."""
+    folder = folder_of(kernel.family)
+    size = re.findall(r"^time *= (.*)$", (folder / "task.ini").read_text(), re.MULTILINE)[0]
+    words = ["check", folder, folder / kernel.file, "--size", size, "--device", device]
+    command = [EVALUATOR.with_name("kbench-tui"), *words, "--profile", "--no-sanitizer", "--json"]
+    output = subprocess.run([str(word) for word in command], stdout=subprocess.PIPE, check=False)
+    verdict = json.loads(output.stdout)
+    print(kernel.file, verdict.get("details", {}).get("profile"), file=sys.stderr, flush=True)
+    return verdict
+
+
+def profile_all(kernels: list[Kernel], options: argparse.Namespace) -> dict[Kernel, Any]:
+    with ThreadPoolExecutor(options.jobs) as pool:
+        verdicts = pool.map(lambda kernel: profile(kernel, options.device), kernels)
+        return dict(zip(kernels, verdicts, strict=True))
+
+
 def findings(options: argparse.Namespace) -> None:
     kernels = [kernel for kernel in all_kernels(options) if kernel.file.startswith("planted_")]
-    verdicts = evaluate(kernels, options)
+    verdicts = (evaluate if options.device.startswith("sim") else profile_all)(kernels, options)
     named = 0
     for kernel in kernels:
         found = verdicts.get(kernel, {}).get("details", {}).get("profile", {}).get("findings")
