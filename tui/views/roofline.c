@@ -154,7 +154,9 @@ static void draw_place_axis(const chart *plot, kb_area axis)
     kb_pen_put(&name, KB_ROLE_DIM, plot->has_flops ? "flops a byte" : "bytes");
     kb_pen line = kb_pen_at(axis, 0);
     kb_pen_repeat(&line, KB_ROLE_BORDER, "─", axis.width);
-    double tick = pow(10, ceil(plot->x.low));
+    double tick = pow(10, floor(plot->x.low));
+    while (log10(tick) < plot->x.low)
+        tick = next_tick(plot->x, axis.width, TICK_COLUMNS, tick);
     while (log10(tick) < plot->x.high) {
         int column = KB_MAX(cell_of(plot->x, axis.width, tick), 0);
         kb_pen mark = pen_at(axis, column, 0);
