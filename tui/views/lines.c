@@ -36,6 +36,14 @@ static int first_finding_at(const kb_profile *profile, int line)
     return -1;
 }
 
+static int costliest_line(const kb_profile *profile)
+{
+    kb_line_cost costliest = {0};
+    KB_EACH (cost, profile->lines)
+        costliest = cost->share > costliest.share ? *cost : costliest;
+    return costliest.line;
+}
+
 static void write_margin(kb_document *out, const kb_profile *profile, int line, bool has_bar)
 {
     double share = kb_line_costs_get(&profile->lines, line);
@@ -62,8 +70,9 @@ static void write_source(lines_view *self, const kb_ui *ui, const kb_diagnosis *
     self->finding = kb_clamp(self->finding, 0, self->finding_count - 1);
     bool has_failed = kb_has_failed(kb_state_candidate(ui->state, shown->candidate));
     int marked = has_failed ? kb_errors_first_line(shown->message) : 0;
-    if (self->finding_count > 0 && profile)
-        marked = profile->findings.items[self->finding].line;
+    if (profile)
+        marked = self->finding_count > 0 ? profile->findings.items[self->finding].line
+                                         : costliest_line(profile);
 
     char *kernel =
         kb_source_with_config(shown->source, kb_state_config(ui->state, shown->candidate));

@@ -261,7 +261,7 @@ static void draw(void *payload, kb_ui *ui, kb_view_frame *frame)
         shown->time_us = kb_state_measurement(state, trial, state->device, index)->time_us;
     }
     chart plot = chart_of(ui, size, points);
-    if (!isfinite(plot.x.high - plot.x.low + plot.y.high - plot.y.low)) {
+    if (!(plot.bandwidth > 0) || !isfinite(plot.x.high - plot.x.low + plot.y.high - plot.y.low)) {
         kb_view_frame_placeholder(frame,
                                   "A roofline needs the rates of a GPU, or of the sim device.");
         return;

@@ -128,7 +128,8 @@ static bool has_run_out(const kb_ui *ui)
         return false;
     bool has_model =
         strcmp(kb_setting_string(ui->session->settings, &kb_option_model), "none") != 0;
-    bool has_nothing_to_tune = state->made == 0 && !*kb_state_config(state, KB_START);
+    bool has_nothing_to_tune =
+        !*kb_state_config(state, state->best) && !*kb_state_config(state, KB_START);
     return kb_span_starts(kb_span_of(state->phase_reason), "nothing is left") ||
            (!has_model &&
             (has_nothing_to_tune || (state->reach > 0 && state->made >= state->reach)));
@@ -238,7 +239,7 @@ static void draw_gauge(kb_pen *pen, double share)
 static void draw_count(const kb_ui *ui, kb_pen *pen)
 {
     const kb_state *state = ui->state;
-    int32_t goal = has_run_out(ui) ? state->made : kb_state_reachable_budget(state);
+    int32_t goal = has_run_out(ui) ? KB_UNLIMITED : kb_state_reachable_budget(state);
     kb_label count = goal == KB_UNLIMITED ? kb_label_format(" %d", state->made)
                                           : kb_label_format(" %d/%d", state->made, goal);
     kb_label worded = kb_label_format("%s tried", count.text);
