@@ -60,9 +60,8 @@ static void offer_lesson(kb_tui_choices *lessons, const char *name)
     kb_error ignored;
     if (kb_saved_read(&saved, name, &ignored) == KB_OK && kb_state_device(saved.state)) {
         char *about = kb_format(
-            "%d steps to %s times the speed, recorded on %s.", KB_LAST_ID(saved.state->candidates),
-            kb_label_ratio(kb_state_speedup(saved.state, saved.state->best)).text,
-            kb_state_device(saved.state)->name);
+            "%d steps, to %.0f times the speed on %s.", KB_LAST_ID(saved.state->candidates),
+            kb_state_speedup(saved.state, saved.state->best), kb_state_device(saved.state)->name);
         kb_tui_choices_add(lessons, name, about);
         free(about);
     }

@@ -99,6 +99,7 @@ typedef struct {
     /* A process that ends holds up the driver for the others, so they all end afterwards. */
     kb_runner used[KB_FRESH_PROCESS_RUNS];
     size_t count;
+    kb_profiler *profiler; /* NULL unless one was started ahead. */
 } confirmation;
 
 static bool has_host_code(const kb_build *build)
@@ -251,6 +252,8 @@ static int run_processes(confirmation *self, kb_error *err)
 {
     kb_compiled_job *compiled = self->compiled;
     kb_result *result = compiled->result;
+    if (compiled->job->kind == KB_JOB_INSPECT && has_ample_memory(self->runners))
+        self->profiler = kb_triage_prepare(compiled->context, &compiled->build);
     int status = run_first_process(self, err);
     self->runners->baseline.may_begin = true;
     if (status == KB_OK && may_still_win(compiled))
@@ -258,7 +261,7 @@ static int run_processes(confirmation *self, kb_error *err)
     if (status != KB_OK && status != KB_EREJECTED)
         return status;
     if (compiled->job->kind == KB_JOB_INSPECT && result->report.verdict.status == KB_STATUS_OK)
-        kb_triage_inspect(&result->report, compiled->context, &compiled->build);
+        kb_triage_inspect(&result->report, compiled->context, &compiled->build, self->profiler);
     add_baseline(&result->report, self);
     add_baseline(&result->rival, self);
     return kb_client_check(&compiled->context->client, err) == KB_OK ? status : KB_ECLOSED;
@@ -274,6 +277,7 @@ int kb_confirm(kb_device_runners *runners, kb_compiled_job *compiled, kb_error *
                                        : run_processes(self, err);
     for (size_t i = 0; i < self->count; i++)
         kb_runner_discard(&self->used[i]);
+    kb_profiler_free(self->profiler);
     free(self);
     return status;
 }

@@ -134,10 +134,11 @@ void kb_triage_describe(kb_report *report, const kb_task_context *context, const
     add_assembly(&subject);
 }
 
-void kb_triage_inspect(kb_report *report, const kb_task_context *context, const kb_build *build)
+void kb_triage_inspect(kb_report *report, const kb_task_context *context, const kb_build *build,
+                       kb_profiler *profiler)
 {
     kb_triage_subject subject = {
-        .context = context, .build = build, .report = report, .time_us = NAN};
+        .context = context, .build = build, .report = report, .time_us = NAN, .profiler = profiler};
     choose_size(&subject);
     inspect(&subject);
 }

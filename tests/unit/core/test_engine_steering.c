@@ -1,4 +1,5 @@
 /* What a person's commands do to a running search. */
+#include "base/clock.h"
 #include "tests/unit/core/engine_unit.h"
 
 /* Two chains that have spent their budget of none. */
@@ -222,6 +223,16 @@ TEST(work_in_flight_moves_to_the_new_device)
     engine_fixture_free(fixture);
 }
 
+TEST(the_time_after_a_finish_is_not_counted)
+{
+    engine_fixture *fixture = idle_fixture();
+    double before = fixture->state->elapsed;
+    kb_clock_sleep(1.1);
+    engine_fixture_submit(fixture, KB_NONE, "time=50");
+    assert_true(fixture->state->elapsed < before + 1);
+    engine_fixture_free(fixture);
+}
+
 TEST(a_device_that_will_not_open_leaves_the_old_one)
 {
     engine_fixture *fixture = idle_fixture();
@@ -301,6 +312,7 @@ int main(void)
         cmocka_unit_test(a_refused_command_says_why),
         cmocka_unit_test(a_switch_of_device_and_back_loses_nothing),
         cmocka_unit_test(work_in_flight_moves_to_the_new_device),
+        cmocka_unit_test(the_time_after_a_finish_is_not_counted),
         cmocka_unit_test(a_device_that_will_not_open_leaves_the_old_one),
         cmocka_unit_test(a_first_device_that_will_not_open_fails_the_run),
         cmocka_unit_test(a_device_in_a_queue_shows_as_queued_until_it_has_its_turn),
