@@ -88,6 +88,8 @@ static void add_assumptions(cJSON *object, const kb_task *task)
     KB_EACH (assumption, task->assumptions)
         cJSON_AddItemToArray(assumptions, cJSON_CreateString(kb_expr_text(assumption->condition)));
     cJSON_AddBoolToObject(object, "is_judged_in_norm", task->is_compared_in_norm);
+    cJSON_AddBoolToObject(object, "is_timed_warm", task->is_timed_warm);
+    cJSON_AddBoolToObject(object, "has_stored_data", task->stored.count > 0);
     if (task->precision)
         add_printable(object, "precision", task->precision);
 }

@@ -81,6 +81,11 @@ bench-projects: $(PROGRAMS) ## how many kernels of outside projects become sound
 
 ##@ Measure on a GPU
 
+# LIST names a file with a built program on each line.
+bench-captured: $(PROGRAMS) ## how many outside programs give a sound task, and how much capture slows them
+	$(if $(LIST),,$(error name the list of programs: make bench-captured LIST=FILE))
+	@KBENCH_BUILD=$(BUILD) python3 bench/captured.py '$(LIST)' $(OPTIONS)
+
 # KERNELS and PROJECTS are much as above, and CHANGED is the folder with the changed kernels.
 bench-applied: $(PROGRAMS) ## how many changed kernels go back into outside projects, and run there
 	$(if $(and $(KERNELS),$(PROJECTS),$(CHANGED)),,$(error name KERNELS=FILE PROJECTS=DIR CHANGED=DIR))

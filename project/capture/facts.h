@@ -15,7 +15,7 @@
 #define KB_WATCH_CUPTI "KBENCH_WATCH_CUPTI"       /* Folders to look in, with colons between. */
 
 /* The files in the work folder. */
-#define KB_LOG_PREFIX "log-"
+#define KB_LOG_PREFIX "log-" /* A number follows, in the order in which the processes began. */
 #define KB_MODULE_PREFIX "module-"       /* Compiled code that a process has loaded. */
 #define KB_ORDERS_FILE "orders"          /* An array of kb_record_order. */
 #define KB_MEMORY_FILE "memory-%u-%u-%s" /* The order, its region, and "before" or "after". */
@@ -120,14 +120,21 @@ typedef struct {
     uint64_t bytes;
 } kb_region;
 
-/* Asks for the memory of one launch. It is the first with this shape that follows `earlier` calls
- * of the same kernel in one process. */
+typedef struct {
+    kb_parameter_fact place;
+    unsigned char bytes[8];
+} kb_wanted_value;
+
+/* Asks for the memory of one launch. It is the first with this shape and these values that follows
+ * `earlier` calls of the same kernel in one process. */
 typedef struct {
     uint64_t name;
     uint64_t earlier;
     kb_launch_shape shape;
     uint32_t region_count;
     kb_region regions[KB_MAX_REGIONS];
+    uint32_t value_count;
+    kb_wanted_value values[KB_MAX_REGIONS];
 } kb_record_order;
 
 /* FNV-1a, since the library links nothing but the C library. The result is never 0. */

@@ -47,6 +47,23 @@ bool kb_slot_is_shared(const kb_hot_kernel *hot, size_t slot)
     return false;
 }
 
+/* Among several processes, only its integers tell the launch from another process's. A single
+ * process is not held to them, since one of them may be a seed. */
+static void add_wanted_values(kb_record_order *order, const kb_hot_kernel *hot,
+                              const kb_surveyed_launch *launch)
+{
+    if (hot->launches.items[0]->process == hot->launches.items[hot->launches.count - 1]->process)
+        return;
+    KB_EACH (slot, hot->slots) {
+        if (slot->kind != KB_SLOT_SCALAR || kb_dtype_is_real(slot->arg->shape.type))
+            continue;
+        kb_wanted_value *value = &order->values[order->value_count++];
+        value->place =
+            (kb_parameter_fact){slot->offset, (uint32_t)kb_dtype_size(slot->arg->shape.type)};
+        memcpy(value->bytes, launch->bytes + slot->offset, value->place.size);
+    }
+}
+
 static kb_record_order order_of(const kb_hot_kernel *hot, const kb_chosen_launch *chosen)
 {
     kb_record_order order = {
@@ -58,6 +75,7 @@ static kb_record_order order_of(const kb_hot_kernel *hot, const kb_chosen_launch
         if (has_region(hot, chosen, i))
             order.regions[order.region_count++] = region_of(hot, chosen, i);
     }
+    add_wanted_values(&order, hot, planned_launch(hot, chosen));
     return order;
 }
 

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from capture_support import SCALE, CaptureCase
-from support import wait_for
+from support import ROOT, wait_for
 
 KERNELS = f"""{SCALE}
 namespace cub {{
@@ -94,3 +94,44 @@ class FirstPass(CaptureCase):
             result = self.kbench("capture", "--kernel", "scael", "--", program, status=2)
             self.assertIn("did you mean 'scale'?", result.stderr)
         self.assertEqual(list(self.tmp.iterdir()), [])
+
+
+# Each pair is one of our copies of NVIDIA's structs and NVIDIA's own, with members that must agree.
+LAYOUTS = [
+    (
+        "kb_kernel_activity",
+        "CUpti_ActivityKernel9",
+        "kind=kind start_ns=start end_ns=end grid=gridX block=blockX name=name "
+        "shared_bytes=dynamicSharedMemory correlation=correlationId",
+    ),
+    (
+        "kb_driver_call",
+        "CUpti_CallbackData",
+        "arguments=functionParams result=functionReturnValue symbol=symbolName "
+        "kept=correlationData correlation=correlationId",
+    ),
+    ("kb_resource_event", "CUpti_ResourceData", "module=resourceDescriptor"),
+    ("kb_loaded_module", "CUpti_ModuleResourceData", "size=cubinSize image=pCubin"),
+    ("kb_launch_arguments", "cuLaunchKernel_params", "shape=gridDimX stream=hStream extra=extra"),
+    ("kb_launch_ex_arguments", "cuLaunchKernelEx_params", "function=f extra=extra"),
+    ("kb_launch_config", "CUlaunchConfig", "stream=hStream attribute_count=numAttrs"),
+    ("kb_launch_attribute", "CUlaunchAttribute", "id=id value=value"),
+    ("kb_kernel_node", "CUDA_KERNEL_NODE_PARAMS_v2", "parameters=kernelParams context=ctx"),
+]
+
+
+class VendorStructs(CaptureCase):
+    def test_our_copies_agree_with_the_toolkit(self) -> None:
+        """The double shares these copies, so it could not show a mistake in them."""
+        self.require("cc")
+        header = Path("/usr/local/cuda/include/cupti.h")
+        if not header.exists():
+            self.skipTest("CUPTI's headers are not installed")
+        lines = ["#include <cupti.h>", '#include "project/capture/inject/vendor.h"']
+        for ours, theirs, members in LAYOUTS:
+            for member in members.split():
+                our, their = member.split("=")
+                condition = f"offsetof({ours}, {our}) == offsetof({theirs}, {their})"
+                lines.append(f'_Static_assert({condition}, "{member}");')
+        folders = ("-I", ROOT, "-I", header.parent)
+        self.command("cc", "-fsyntax-only", "-w", *folders, "-x", "c", "-", stdin="\n".join(lines))

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 from capture_support import SCALE, CaptureCase, program_text
+from remote_support import use_fake_ssh
 
 KERNELS = """\
 template <class T, int POWER> __global__ void rows(T *y, const T *x, const T *bias, int m, int n)
@@ -135,6 +136,15 @@ class CapturedTasks(CaptureCase):
         needed = set(re.findall(r"stored\((\w+)-", tasks))
         self.assertEqual({path.name for path in Path("hot/data").glob("?" * 16)}, needed)
 
+    def test_a_script_gives_the_sizes_of_all_its_runs(self) -> None:
+        body = """int n = atoi(argv[1]);
+            scale<<<(n + 99) / 100, 100>>>(filled<float>(n), filled<float>(n, 2), 2, n);"""
+        program = self.build_program(SCALE, body)
+        index = self.capture("--", "sh", "-c", f"{program} 950 && {program} 1000")
+        task = self.task_of(index["kernels"]["scale"])
+        self.assertEqual(re.findall(r"time   = by=2 n=(\d+)", task), ["950", "1000"])
+        self.assertIn("y = out f32[n]", task)
+
     def test_a_source_that_the_program_was_not_built_from_gets_no_task(self) -> None:
         program = self.build_program(SCALE, UNSTEADY.replace("getpid()", "step"))
         source = Path("app/main.cu")
@@ -159,7 +169,7 @@ class CapturedTasks(CaptureCase):
         verdict = self.kbench_json("check", task, wrong, "--device", "cpu", status=1)
         self.assertEqual(verdict["status"], "wrong")
 
-    def test_a_session_gets_its_data_back_from_a_new_capture(self) -> None:
+    def test_data_reaches_a_session_and_a_far_end_once_and_comes_back_from_a_new_capture(self) -> None:
         program = self.build_program(f"#include <unistd.h>\n{SCALE}", UNSTEADY)
         self.capture("--", program)
         search = ("--device", "cpu", "--headless", "--strategy", "random", "--budget", 1)
@@ -169,6 +179,21 @@ class CapturedTasks(CaptureCase):
         for path in kept:
             self.assertTrue(path.samefile(Path("hot/data", path.name)))
             self.assertNotIn(path.read_bytes()[:64], Path("session/session.db").read_bytes())
+
+        use_fake_ssh(self)
+        far = ("check", "hot/scale", "hot/scale/start.cu", "--no-timing", "--device", "ssh://a/cpu")
+        self.assertIn("sending 11.7 KiB of recorded inputs", self.kbench(*far).stderr)
+        copies = sorted(self.home.glob(".cache/kbench-tui/data/*"))
+        self.assertEqual([path.name for path in copies], [path.name for path in kept])
+        for path in copies:
+            path.write_bytes(b"short")
+        again = self.kbench(*far, status=2).stderr
+        self.assertNotIn("sending", again)
+        self.assertIn("holds 5 bytes", again)
+
+        prompt = self.kbench("run", "hot/scale", "--device", "cpu", "--dry-run").stdout
+        self.assertIn("A `stored` buffer holds", prompt)
+        self.assertNotIn(kept[0].name, prompt)
 
         shutil.rmtree("hot")
         shutil.rmtree("session/data")

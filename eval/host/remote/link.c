@@ -7,7 +7,7 @@
 #include "base/thread.h"
 #include "base/version.h"
 #include "eval/host/eval.h"
-#include "eval/host/remote/transport.h"
+#include "eval/host/remote/data.h"
 
 #define HAND_OVER_SECONDS 2.0
 #define POLL_SECONDS 0.005
@@ -21,6 +21,7 @@ typedef struct {
     kb_evaluator port; /* First, so that a pointer to it is a pointer to the whole. */
     kb_transport transport;
     const kb_task *task;
+    bool is_timed;
     kb_device_facts *facts;
     kb_queue *unsent; /* Of kb_job. */
     pthread_t reader;
@@ -127,7 +128,7 @@ static int receive(remote_link *self, kb_error *err)
     if (status == KB_OK && kb_wire_is_hand_over(&frame) && self->wants_reuse)
         self->is_reusable = true;
     else if (status == KB_OK)
-        status = kb_wire_decode(&message, frame.head, self->task, err);
+        status = kb_wire_decode(&message, frame.head, self->task, self->is_timed, err);
     if (message && message->kind == KB_MESSAGE_DEVICE_OPENED && !self->facts)
         status = learn_device(self, message, frame.head, err);
     if (message)
@@ -205,7 +206,10 @@ static int open_task(remote_link *self, const char *device, const kb_evaluator_r
                      kb_error *err)
 {
     self->task = request->task;
-    int status = send_opening(self, device, request->settings, err);
+    self->is_timed = !kb_setting_flag(request->settings, &kb_option_no_timing);
+    int status = kb_data_offer(&self->transport, self->task, err);
+    if (status == KB_OK)
+        status = send_opening(self, device, request->settings, err);
     while (status == KB_OK && !self->facts)
         status = receive(self, err);
     return status;

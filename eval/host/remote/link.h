@@ -6,6 +6,8 @@
  *   to the link    {kind, ticket, …}: the evaluator's messages. "opened" has the device's facts
  *                  and capacity, or an error and its text.
  *
+ * A task with stored data is preceded by the frames of data.h.
+ *
  * To keep the connection for another task, the link sends {hand_over: true}. The server closes its
  * evaluator, answers with the same frame, and waits a while for the next first frame. */
 #ifndef KB_EVAL_HOST_REMOTE_LINK_H
@@ -32,7 +34,9 @@ bool kb_wire_is_hand_over(const kb_frame *frame);
 
 cJSON *kb_wire_encode(const kb_message *message);
 
-/* Fails on what an evaluator of this task could not have said. The caller frees *out. */
-int kb_wire_decode(kb_message **out, const cJSON *json, const kb_task *task, kb_error *err);
+/* Fails on what an evaluator of this task could not have said. `is_timed` is false under
+ * --no-timing, where a kernel passes without a time. The caller frees *out. */
+int kb_wire_decode(kb_message **out, const cJSON *json, const kb_task *task, bool is_timed,
+                   kb_error *err);
 
 #endif

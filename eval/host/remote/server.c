@@ -9,6 +9,7 @@
 #include "base/thread.h"
 #include "base/version.h"
 #include "eval/host/eval.h"
+#include "eval/host/remote/data.h"
 
 /* A Slurm job that no next task wants must not be held for long. */
 #define NEXT_TASK_SECONDS 10.0
@@ -72,6 +73,7 @@ static int open_device(server *self, kb_task **task, const kb_frame *opening, kb
                        version);
     if (kb_task_unpack(task, opening, err) != KB_OK)
         return KB_EINPUT;
+    kb_data_use_copies(*task);
     free((*task)->path);
     (*task)->path = kb_strdup(kb_json_string(opening->head, "path"));
 
@@ -101,6 +103,12 @@ static bool serve_task(const kb_stream *input, const kb_stream *output)
     kb_frame opening;
     if (kb_frame_read(&opening, input, &err) != KB_OK)
         return false;
+    if (kb_frame_is_offer(&opening)) {
+        bool is_connected = kb_data_accept(&opening, input, output);
+        kb_frame_free(&opening);
+        if (!is_connected || kb_frame_read(&opening, input, &err) != KB_OK)
+            return false;
+    }
     server self = {.input = input, .output = output, .outbox = kb_queue_new()};
     pthread_t job_reader = kb_thread_start("take", take_jobs, &self);
     pthread_t sender = kb_thread_start("send", send_messages, &self);

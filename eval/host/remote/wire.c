@@ -75,8 +75,6 @@ static bool decode_report(kb_report *report, const cJSON *json, const kb_task *t
         kb_record_from_json(verdict, kb_json_get(json, "verdict"), fields_of(KB_EVENT_VERDICT));
     verdict->cause = NULL;
     verdict->copy_of = KB_NONE;
-    is_sound &=
-        verdict->status != KB_STATUS_OK || (isfinite(verdict->time_us) && verdict->time_us > 0);
 
     const cJSON *measurements = kb_json_get(json, "measurements");
     const cJSON *item;
@@ -131,14 +129,26 @@ static bool decode_content(kb_message *message, const cJSON *json, const kb_task
     }
 }
 
-int kb_wire_decode(kb_message **out, const cJSON *json, const kb_task *task, kb_error *err)
+static bool has_its_time(const kb_report *report)
+{
+    const kb_verdict_event *verdict = &report->verdict;
+    return verdict->status != KB_STATUS_OK || (isfinite(verdict->time_us) && verdict->time_us > 0);
+}
+
+static bool has_its_times(const kb_result *result)
+{
+    return !result || (has_its_time(&result->report) && has_its_time(&result->rival));
+}
+
+int kb_wire_decode(kb_message **out, const cJSON *json, const kb_task *task, bool is_timed,
+                   kb_error *err)
 {
     *out = KB_NEW(kb_message);
     const char *name = kb_json_string(json, "kind");
     for (size_t kind = 0; kind < KB_COUNT(kind_names); kind++) {
         (*out)->kind = (kb_message_kind)kind;
         if (kind_names[kind] && strcmp(kind_names[kind], name) == 0 &&
-            decode_content(*out, json, task))
+            decode_content(*out, json, task) && (!is_timed || has_its_times((*out)->result)))
             return KB_OK;
     }
     kb_message_free(*out);

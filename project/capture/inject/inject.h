@@ -45,7 +45,7 @@ void kb_orders_read(const char *folder);
 bool kb_orders_name(uint64_t name); /* Whether any order is for this kernel. */
 
 /* Counts the call. Gives the order that this process now has to carry out for it, or -1. */
-int kb_orders_claim(const kb_launch_fact *launch);
+int kb_orders_claim(const kb_seen_launch *launch);
 
 /* Finds the addresses of an order's regions. `number` is the launch's in the log. */
 void kb_record_begin(int order, const kb_seen_launch *launch, uint32_t number);

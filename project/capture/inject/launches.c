@@ -228,10 +228,12 @@ static int see(launch_call *call, uint32_t correlation)
         get_to_know(call);
     } else if (current_pass == KB_PASS_SURVEY) {
         survey(call, correlation);
-    } else if (is_wanted && (order = kb_orders_claim(&call->fact)) >= 0) {
+    } else if (is_wanted) {
         const known_function *known = get_to_know(call);
         read_parameters(call, known);
-        kb_record_begin(order, &seen, log_launch(known->device));
+        order = kb_orders_claim(&seen);
+        if (order >= 0)
+            kb_record_begin(order, &seen, log_launch(known->device));
     }
     pthread_mutex_unlock(&lock);
     return order;

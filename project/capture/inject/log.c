@@ -1,11 +1,9 @@
 /* The log has a buffer of its own and not a FILE's, which a forked child would write out again. */
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -29,10 +27,13 @@ static _Atomic uint64_t logged_names[NAME_SLOTS];
 
 bool kb_log_open(const char *folder)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/" KB_LOG_PREFIX "XXXXXX", folder);
     shared.folder = open(folder, O_DIRECTORY | O_CLOEXEC);
-    shared.file = mkostemp(path, O_CLOEXEC);
+    unsigned number = 0;
+    do {
+        char name[32];
+        snprintf(name, sizeof name, KB_LOG_PREFIX "%08u", number++);
+        shared.file = kb_log_create(name);
+    } while (shared.file < 0 && errno == EEXIST);
     shared.owner = getpid();
     return shared.folder >= 0 && shared.file >= 0;
 }

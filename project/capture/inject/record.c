@@ -62,15 +62,24 @@ static bool claim(int index)
     return file >= 0;
 }
 
-int kb_orders_claim(const kb_launch_fact *launch)
+static bool is_wanted(const kb_record_order *order, const kb_seen_launch *launch)
+{
+    bool fits = memcmp(&order->shape, &launch->fact.shape, sizeof order->shape) == 0;
+    for (uint32_t i = 0; fits && i < order->value_count; i++) {
+        const kb_wanted_value *value = &order->values[i];
+        fits = memcmp(launch->bytes + value->place.offset, value->bytes, value->place.size) == 0;
+    }
+    return fits;
+}
+
+int kb_orders_claim(const kb_seen_launch *launch)
 {
     int claimed = -1;
     for (int i = 0; i < order_count; i++) {
         open_order *each = &orders[i];
-        if (each->order.name != launch->name || each->calls++ < each->order.earlier)
+        if (each->order.name != launch->fact.name || each->calls++ < each->order.earlier)
             continue;
-        bool fits = memcmp(&each->order.shape, &launch->shape, sizeof launch->shape) == 0;
-        if (claimed < 0 && fits && !each->is_closed && claim(i))
+        if (claimed < 0 && !each->is_closed && is_wanted(&each->order, launch) && claim(i))
             claimed = i;
     }
     return claimed;

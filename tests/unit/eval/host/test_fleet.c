@@ -236,7 +236,7 @@ static int send_across(kb_message **out, const kb_message *message)
     kb_task *task = fake_task_new("time=1");
     cJSON *json = kb_wire_encode(message);
     kb_error err;
-    int status = kb_wire_decode(out, json, task, &err);
+    int status = kb_wire_decode(out, json, task, true, &err);
     cJSON_Delete(json);
     kb_task_free(task);
     return status;
