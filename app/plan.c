@@ -10,6 +10,7 @@
 #include "core/options.h"
 #include "core/search/strategy.h"
 #include "llm/llm.h"
+#include "llm/options.h"
 
 static bool is_another_strategys(const kb_strategy *chosen, const kb_option *option)
 {
@@ -111,6 +112,8 @@ static kb_settings settings_of_dry_run(const kb_settings *settings, const char *
     kb_settings_set(&dry, kb_option_session.name, session);
     kb_settings_set(&dry, kb_option_budget.name, "1");
     kb_settings_set(&dry, kb_option_restarts.name, "0");
+    if (kb_model_is_agent(settings))
+        kb_settings_set(&dry, kb_option_prompts_agent.name, "true");
     free(session);
     free(model);
     return dry;

@@ -234,6 +234,23 @@ bool kb_read_available(kb_buffer *out, int descriptor, size_t limit)
     return got > 0 || (got < 0 && (errno == EAGAIN || errno == EINTR));
 }
 
+void kb_buffer_drop_front(kb_buffer *buffer, size_t size)
+{
+    memmove(buffer->data, buffer->data + size, buffer->size - size);
+    kb_buffer_truncate(buffer, buffer->size - size);
+}
+
+char *kb_buffer_take_line(kb_buffer *buffer)
+{
+    const char *end = memchr(kb_buffer_text(buffer), '\n', buffer->size);
+    if (!end)
+        return NULL;
+    size_t size = (size_t)(end - buffer->data);
+    char *line = kb_memdup(buffer->data, size);
+    kb_buffer_drop_front(buffer, size + 1);
+    return line;
+}
+
 static void feed(kb_process *process, kb_span *input)
 {
     ssize_t sent = input->size > 0 ? write(process->input, input->data, input->size) : 0;

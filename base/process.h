@@ -69,6 +69,11 @@ void kb_run_output_free(kb_run_output *output);
 /* Appends what can be read now, dropping what goes past `limit`. False at the end of the stream. */
 bool kb_read_available(kb_buffer *out, int descriptor, size_t limit);
 
+/* These two take from the front of what has been read. The second gives the first line without its
+ * end, or NULL if there is no whole line yet. The caller frees it. */
+void kb_buffer_drop_front(kb_buffer *buffer, size_t size);
+char *kb_buffer_take_line(kb_buffer *buffer);
+
 /* What /proc says about other processes. What it hides reads as zero. */
 
 bool kb_procfs_is_stopped(pid_t pid);

@@ -73,7 +73,14 @@ static void ask(kb_model *model, const kb_request *request)
         write_kernel(&text, self, request->ticket);
     else
         kb_buffer_printf(&text, "It widened the loads in %s.\n\nThat helped.", request->name);
-    kb_reply reply = {text.data, NULL, "instant", false, 4000, NAN, 1000, NAN, NULL, false, 0};
+    kb_reply reply = {
+        .text = text.data,
+        .model = "instant",
+        .input_tokens = 4000,
+        .cached_tokens = NAN,
+        .output_tokens = 1000,
+        .cost = NAN,
+    };
     kb_post_reply(self->inbox, request->ticket, &reply);
     kb_buffer_free(&text);
 }

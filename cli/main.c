@@ -2,6 +2,7 @@
 #include <locale.h>
 #include <signal.h>
 
+#include "base/supervisor.h"
 #include "cli/command.h"
 
 int main(int argc, char **argv)
@@ -11,6 +12,9 @@ int main(int argc, char **argv)
     /* With these ignored, a closed pipe or a file size limit makes a write fail like any other. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+
+    if (argc == 4 && strcmp(argv[1], KB_SUPERVISE) == 0)
+        return kb_supervise(argv[2], argv[3]);
 
     kb_error err = {0};
     int status = kb_cli_dispatch(argc - 1, (const char *const *)argv + 1, &err);

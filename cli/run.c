@@ -50,6 +50,9 @@ static void print_cost(const cJSON *plan)
                  kb_json_string(cost, "problem"));
     else if (isnan(kb_json_number(plan, "budget")) && likely != 0)
         kb_print(stdout, "cost: unknown; --max-cost sets a cost budget\n");
+    else if (isnan(likely) && isfinite(kb_json_number(cost, "longest_replies")))
+        kb_print(stdout, "cost: $%.2f if every agent spends its --agent-cost\n",
+                 kb_json_number(cost, "longest_replies"));
     else if (isnan(likely))
         kb_print(stdout, "cost: unknown; --price gives the model's\n");
     else if (likely == 0)

@@ -39,8 +39,10 @@ const kb_option kb_option_model = {
     .placeholder = "M",
     .fallback = "none",
     .help = "the language model that rewrites kernels: openai:NAME, anthropic:NAME, exec:COMMAND "
-            "or folder:DIR; with none, the search only tunes",
-    .choices = (const char *const[]){"none", "openai:", "anthropic:", "exec:", "folder:", NULL},
+            "or folder:DIR, or a coding agent: agent:claude, agent:codex or agent:COMMAND; with "
+            "none, the search only tunes",
+    .choices =
+        (const char *const[]){"none", "openai:", "anthropic:", "agent:", "exec:", "folder:", NULL},
     .saved = true,
     .needs_trust = names_a_model,
 };
@@ -166,7 +168,7 @@ const kb_option kb_option_max_cost = {
     .name = "max-cost",
     .type = KB_OPTION_REAL,
     .placeholder = "D",
-    .help = "stop before the model costs more than D more dollars; needs --price",
+    .help = "stop before the model costs more than D more dollars; a service needs --price",
     .saved = true,
 };
 

@@ -15,6 +15,8 @@
 #include "llm/services/dialect.h"
 #include "llm/services/http.h"
 
+#define AGENT "agent:"
+
 typedef struct {
     kb_provider *provider;
     double share; /* Its share of the requests that are not the cheap model's. */
@@ -37,6 +39,7 @@ static const model_kind kinds[] = {
     {"openai:", kb_service_open, &kb_openai_dialect},
     {"anthropic:", kb_service_open, &kb_anthropic_dialect},
     {"harmony:", kb_service_open, &kb_harmony_dialect},
+    {AGENT, kb_agent_open, NULL},
     {"exec:", kb_exec_open, NULL},
     {"folder:", kb_folder_open, NULL},
 };
@@ -89,10 +92,27 @@ static bool has_several_servers(const kb_model_list *given)
     return false;
 }
 
+static bool is_agent(const char *spec)
+{
+    return kb_span_starts(kb_span_of(spec), AGENT);
+}
+
+/* The samples of a step share one prompt, and an agent's prompt is of no use to another model. */
+static bool mixes_agents_with_others(const kb_model_list *given)
+{
+    for (size_t i = 1; i < given->main_count; i++) {
+        if (is_agent(given->specs.items[i]) != is_agent(given->specs.items[0]))
+            return true;
+    }
+    return false;
+}
+
 static int check_lists(const kb_model_list *given, kb_error *err)
 {
     if (kb_model_list_check(given, err) != KB_OK)
         return KB_EINPUT;
+    if (mixes_agents_with_others(given))
+        return kb_fail(err, KB_EINPUT, "either every --model is an agent, or none is");
     if (given->urls.count == 1 && kb_model_list_value(&given->urls, 0) && mixes_keys(given))
         return kb_fail(err, KB_EINPUT,
                        "the models are of different services, so give --base-url once for each, "
@@ -123,7 +143,7 @@ static int add_member(model_router *router, const kb_model_list *given, kb_provi
     if (!kind)
         return kb_fail(err, KB_EINPUT,
                        "'%s' is not a model; write openai:NAME, anthropic:NAME, harmony:NAME, "
-                       "exec:COMMAND or folder:DIR, or 'none' alone",
+                       "agent:COMMAND, exec:COMMAND or folder:DIR, or 'none' alone",
                        spec);
     router_member member = {0};
     bool is_main = index < given->main_count;
@@ -212,13 +232,46 @@ static kb_cost quote(kb_model *model, const kb_request *request)
 
 static int compose(char **out, kb_model *model, const kb_prompt_request *request, kb_error *err)
 {
-    return kb_prompts_compose(out, &((model_router *)model)->prompts, request, err);
+    kb_prompt_request worded = *request;
+    if (model->is_agent && kb_json_bool(request->facts, "wants_kernel"))
+        worded.role = "agent";
+    return kb_prompts_compose(out, &((model_router *)model)->prompts, &worded, err);
+}
+
+/* Gives a line of the template `directions`, or NULL if it has none. The caller frees it. */
+static char *choose_direction(const model_router *router, int32_t number)
+{
+    char *text;
+    kb_error ignored;
+    if (kb_prompts_render(&text, &router->prompts, "directions", NULL, &ignored) != KB_OK)
+        return NULL;
+    KB_ARRAY(kb_span) lines = {0};
+    kb_span rest = kb_span_of(text);
+    for (kb_span line; kb_span_next_line(&line, &rest);) {
+        if (kb_span_trim(line).size > 0)
+            KB_PUSH(lines, line);
+    }
+    char *direction =
+        lines.count > 0 ? kb_span_dup(lines.items[(size_t)number % lines.count]) : NULL;
+    free(lines.items);
+    free(text);
+    return direction;
 }
 
 static void ask(kb_model *model, const kb_request *request)
 {
-    kb_provider *provider = choose_provider((model_router *)model, request);
-    provider->ask(provider, request);
+    const model_router *router = (model_router *)model;
+    bool needs_direction = request->parent && !request->has_direction;
+    char *direction = needs_direction ? choose_direction(router, request->number) : NULL;
+    char *prompt =
+        direction ? kb_format("%s\n# Your direction\n\n%s\n", request->prompt, direction) : NULL;
+    kb_request directed = *request;
+    directed.prompt = prompt ? prompt : request->prompt;
+    directed.direction = direction;
+    kb_provider *provider = choose_provider(router, request);
+    provider->ask(provider, &directed);
+    free(prompt);
+    free(direction);
 }
 
 static int read_kernel(char **out, kb_model *model, const char *reply, bool truncated,
@@ -248,6 +301,8 @@ int kb_model_open(kb_model **out, const kb_settings *settings, kb_queue *inbox, 
     model_router *self = KB_NEW(model_router);
     self->model = (kb_model){
         .compose = compose, .quote = quote, .ask = ask, .read = read_kernel, .close = close_model};
+    self->model.is_agent =
+        kb_model_is_agent(settings) || kb_setting_flag(settings, &kb_option_prompts_agent);
     int status = kb_prompts_load(&self->prompts, settings, err);
     if (status == KB_OK)
         status = add_members(self, settings, inbox, err);
@@ -275,6 +330,11 @@ char *kb_model_portable_spec(const char *spec)
     for (kb_span line; kb_span_next_line(&line, &rest);) {
         if (portable.size > 0)
             kb_buffer_putc(&portable, '\n');
+        if (kb_span_take(&line, AGENT)) {
+            kb_buffer_puts(&portable, AGENT);
+            kb_agent_add_portable_command(&portable, line);
+            continue;
+        }
         kb_span folder = line;
         if (!kb_span_take(&folder, "folder:") || folder.size == 0) {
             kb_buffer_add(&portable, line.data, line.size);
@@ -287,6 +347,11 @@ char *kb_model_portable_spec(const char *spec)
         free(given);
     }
     return kb_buffer_take(&portable);
+}
+
+bool kb_model_is_agent(const kb_settings *settings)
+{
+    return is_agent(kb_setting_string(settings, &kb_option_model));
 }
 
 bool kb_model_still_waits(const kb_settings *settings, const char *request)

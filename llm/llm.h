@@ -24,9 +24,11 @@ char *kb_model_approval(const kb_settings *settings, const kb_option *option);
 /* The variable that a service is known to need and that is not set; otherwise NULL. */
 const char *kb_model_missing_key(const kb_model *model);
 
-/* The value of --model as a session should save it: a folder's path is made absolute, so that it
- * means the same from anywhere. The caller frees it. */
+/* The value of --model as a session should save it: a folder's path and those in an agent's
+ * command are made absolute, so that it means the same from anywhere. The caller frees it. */
 char *kb_model_portable_spec(const char *spec);
+
+bool kb_model_is_agent(const kb_settings *settings); /* Whether --model names coding agents. */
 
 /* Whether asking again would be useless, because the model is one folder, and that holds this
  * request's prompt but no reply. */

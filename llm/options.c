@@ -60,6 +60,21 @@ const kb_option kb_option_price = {
     .saved = true,
 };
 
+const kb_option kb_option_agent_cost = {
+    .name = "agent-cost",
+    .type = KB_OPTION_REAL,
+    .placeholder = "D",
+    .help = "the dollars that each agent of an agent: model may spend (default: 2, and at most a "
+            "quarter of --max-cost)",
+    .least = 0.0001,
+    .saved = true,
+};
+
+const kb_option kb_option_prompts_agent = {
+    .name = "prompts-agent",
+    .type = KB_OPTION_FLAG,
+};
+
 const kb_option kb_option_parallel = {
     .name = "parallel",
     .type = KB_OPTION_INTEGER,
@@ -175,7 +190,7 @@ const kb_option kb_option_model_timeout = {
     .type = KB_OPTION_DURATION,
     .placeholder = "T",
     .fallback = "20m",
-    .help = "how long a server may send nothing of a reply, or a command may run",
+    .help = "how long a server may send nothing of a reply, or a command or an agent may run",
     .least = 0.1,
     .saved = true,
 };
@@ -218,6 +233,8 @@ const kb_option *const kb_llm_options[] = {
     &kb_option_cheap_model,
     &kb_option_price,
     &kb_option_max_cost,
+    &kb_option_agent_cost,
+    &kb_option_agent_submissions,
     &kb_option_parallel,
     &kb_option_max_tokens,
     &kb_option_temperature,

@@ -2,7 +2,7 @@
 
 ##@ Measure
 .PHONY: bench-screen bench-session bench-search bench-overhead bench-fleet bench-tuners \
-        bench-tuner-cost bench-compile bench-verdict bench-faults bench-throughput bench-winners \
+        bench-submit bench-tuner-cost bench-compile bench-verdict bench-faults bench-throughput bench-winners \
         bench-results bench-trimul bench-projects bench-applied bench-commands
 
 # These programs may use the doubles in tests/support.
@@ -96,6 +96,9 @@ bench-throughput: ## how fast kernels are evaluated, beside the goals and other 
 bench-winners: ## how fast the kernels are that we and other tuners choose
 bench-throughput bench-winners: $(PROGRAMS)
 	@KBENCH_BUILD=$(BUILD) $(or $(PYTHON),python3) bench/throughput/$(@:bench-%=%).py $(OPTIONS)
+
+bench-submit: $(PROGRAMS) ## how long a coding agent waits for its first verdict
+	@KBENCH_BUILD=$(BUILD) python3 bench/submit.py $(OPTIONS)
 
 # PYTHON must have PyTorch, unless OPTIONS=--no-peers.
 bench-results: $(PROGRAMS) ## the kernels of docs/results.md

@@ -2,7 +2,7 @@
 # build/ where it can.
 
 ##@ Test against other software, which is downloaded the first time
-.PHONY: torch-venv test-python test-tasks test-hip test-sdk test-llama test-cluster test-arm64
+.PHONY: torch-venv test-python test-tasks test-hip test-sdk test-agents test-llama test-cluster test-arm64
 CI_TARGETS += test-hip test-python test-cluster test-arm64 test-sdk test-tasks
 
 # A target that depends on torch-venv runs $(TORCH_PYTHON). TORCH_VENV=DIR puts it elsewhere.
@@ -86,10 +86,23 @@ $(SDK_VENV)/installed: $(SDK_PINS)
 	$(SDK_VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
 	@touch $@
 
-test-sdk: $(SDK_VENV)/installed ## check our requests and mocks against OpenAI's and Anthropic's types
-	@scripts/prerequisites build test
-	@$(MAKE) $(PARALLEL) $(filter $(BUILD)/tests/unit/llm/%,$(UNIT_TESTS))
+test-sdk: $(SDK_VENV)/installed ## test against the SDKs of OpenAI, Anthropic and MCP
+	@scripts/prerequisites build run test
+	@$(MAKE) $(PARALLEL) all $(filter $(BUILD)/tests/unit/llm/%,$(UNIT_TESTS))
 	@KBENCH_BUILD=$(BUILD) $(SDK_VENV)/bin/python tests/run --folder tests/sdk $(TESTS)
+
+AGENTS_VENV ?= build/agents-venv
+
+$(AGENTS_VENV)/installed: tests/agents/requirements.txt
+	python3 -m venv $(AGENTS_VENV)
+	$(AGENTS_VENV)/bin/pip install --quiet --disable-pip-version-check --no-deps -r $<
+	@touch $@
+
+test-agents: $(AGENTS_VENV)/installed ## search through Claude Code and Codex, with a mock model (700 MB; needs ip)
+	@scripts/prerequisites build run test
+	@$(MAKE) $(PARALLEL) all
+	@tests/agents/isolated KBENCH_BUILD=$(BUILD) $(abspath $(AGENTS_VENV))/bin/python \
+	    tests/run --folder tests/agents $(TESTS)
 
 # The server is conda-forge's llama.cpp, which listens on loopback and runs a very small model.
 LLAMA ?= build/llama

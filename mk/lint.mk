@@ -9,7 +9,8 @@ TIDIED = $(patsubst %.c,$(BUILD)/tidy/%.ok,\
          $(call find,$(CODE_FOLDERS),-name '*.c' ! -path 'tests/hip/double/*'))
 TYPED = scripts/check-layers scripts/check-names scripts/man-page tests/run tests/e2e/support.py \
         $(call find,$(filter-out tests tasks,$(CODE_FOLDERS)),-name '*.py')
-SHELL_SCRIPTS = $(shell grep -lE '^.!/.*[/ ](ba)?sh$$' scripts/* .ci/* eval/host/remote/*.sh tests/cluster/servers)
+SHELL_SCRIPTS = $(shell grep -lE '^.!/.*[/ ](ba)?sh$$' scripts/* .ci/* eval/host/remote/*.sh tests/cluster/servers \
+                tests/agents/isolated)
 MANUALS = $(call find,man,-name '*.[15]')
 
 LINTERS ?= build/linters

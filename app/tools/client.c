@@ -150,7 +150,7 @@ static int connect_or_host(int *out, const client_call *call, kb_error *err)
 
 static void take_replies(client_call *call, kb_buffer *received)
 {
-    for (char *line; !call->reply && (line = kb_line_take(received)); free(line)) {
+    for (char *line; !call->reply && (line = kb_buffer_take_line(received)); free(line)) {
         kb_tool_reply *reply = kb_line_parse_record(line, sizeof *reply, kb_tool_reply_fields);
         if (reply && reply->text && reply->outcome > KB_TOOL_NEWS) {
             call->reply = reply;

@@ -79,10 +79,10 @@ static int read_own_file(char **out, const char *path, kb_error *err)
 
 static int read_source(char **out, const kb_settings *arguments, kb_error *err)
 {
-    const char *file = kb_setting_string(arguments, &kb_mcp_option_file);
+    const char *file = kb_settings_find(arguments, kb_mcp_option_file.name);
     if (file)
         return read_own_file(out, file, err);
-    kb_span source = kb_span_of(kb_setting_string(arguments, &kb_mcp_option_source));
+    kb_span source = kb_span_of(kb_settings_find(arguments, kb_mcp_option_source.name));
     if (source.size > KB_MAX_TEXT_BYTES)
         return kb_fail(err, KB_EINPUT, "a source may have at most %s",
                        kb_label_bytes((double)KB_MAX_TEXT_BYTES).text);
@@ -179,7 +179,7 @@ static void read_messages(mcp_server *server)
         is_open = !watched[1].revents && kb_read_available(&input, STDIN_FILENO, SIZE_MAX);
         if (!is_open)
             kb_buffer_putc(&input, '\n'); /* The last line may lack its end. */
-        for (char *line; (line = kb_line_take(&input)); free(line)) {
+        for (char *line; (line = kb_buffer_take_line(&input)); free(line)) {
             if (!is_skipping)
                 handle_line(server, line);
             is_skipping = false;

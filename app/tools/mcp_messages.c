@@ -310,8 +310,8 @@ static int read_arguments(kb_mcp_call *call, const cJSON *given, kb_error *err)
                      : refuse_argument(value->string, &parameters, err);
     }
     free(parameters.items);
-    bool has_file = kb_setting_string(&call->arguments, &kb_mcp_option_file);
-    bool has_source = kb_setting_string(&call->arguments, &kb_mcp_option_source);
+    bool has_file = kb_settings_find(&call->arguments, kb_mcp_option_file.name);
+    bool has_source = kb_settings_find(&call->arguments, kb_mcp_option_source.name);
     if (status == KB_OK && call->tool->source && has_file == has_source)
         return kb_fail(err, KB_EINPUT, "%s takes either file or source", call->tool->name);
     return status;

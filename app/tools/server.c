@@ -166,7 +166,7 @@ static void receive(kb_tool_server *server, caller *self)
         hang_up(self);
         return;
     }
-    char *line = self->request ? NULL : kb_line_take(&self->received);
+    char *line = self->request ? NULL : kb_buffer_take_line(&self->received);
     if (line)
         begin_call(server, self, line);
     free(line);

@@ -8,7 +8,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/process.h"
 #include "sessions/lock.h"
 
 #define SOCKET_FILE "socket"
@@ -103,19 +103,13 @@ int kb_socket_connect(const char *session)
     return -1;
 }
 
-static void drop_front(kb_buffer *buffer, size_t size)
-{
-    memmove(buffer->data, buffer->data + size, buffer->size - size);
-    kb_buffer_truncate(buffer, buffer->size - size);
-}
-
 bool kb_socket_send(int socket, kb_buffer *unsent)
 {
     if (unsent->size == 0)
         return true;
     ssize_t sent = send(socket, unsent->data, unsent->size, MSG_NOSIGNAL);
     if (sent > 0)
-        drop_front(unsent, (size_t)sent);
+        kb_buffer_drop_front(unsent, (size_t)sent);
     return sent >= 0 || errno == EAGAIN || errno == EINTR;
 }
 
@@ -127,17 +121,6 @@ void kb_line_add_record(kb_buffer *out, const void *record, const kb_field *fiel
     kb_buffer_printf(out, "%s\n", line);
     free(line);
     cJSON_Delete(json);
-}
-
-char *kb_line_take(kb_buffer *buffer)
-{
-    const char *end = memchr(kb_buffer_text(buffer), '\n', buffer->size);
-    if (!end)
-        return NULL;
-    size_t size = (size_t)(end - buffer->data);
-    char *line = kb_memdup(buffer->data, size);
-    drop_front(buffer, size + 1);
-    return line;
 }
 
 void *kb_line_parse_record(const char *line, size_t size, const kb_field *fields)

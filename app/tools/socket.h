@@ -23,10 +23,6 @@ void kb_line_add_record(kb_buffer *out, const void *record, const kb_field *fiel
 /* Sends what it can, and removes that from the buffer. False if the other end has gone. */
 bool kb_socket_send(int socket, kb_buffer *unsent);
 
-/* Removes the buffer's first line, and gives it without its end. NULL if there is no whole line
- * yet. The caller frees it. */
-char *kb_line_take(kb_buffer *buffer);
-
 /* Gives a record that free() releases, or NULL if the line is none. */
 void *kb_line_parse_record(const char *line, size_t size, const kb_field *fields);
 

@@ -402,7 +402,6 @@ static void advance(kb_engine *engine)
         seen = engine->state->seq;
         if (start_is_known(engine) && !engine->only_serves) {
             reissue_unfinished(engine);
-            kb_submissions_choose(engine);
             engine->strategy->advance(engine->strategy_data);
         }
         if (start_is_known(engine))
@@ -410,6 +409,7 @@ static void advance(kb_engine *engine)
         kb_model_requests_dispatch(engine);
         kb_trials_dispatch(engine);
         kb_confirmation_advance(engine);
+        kb_submissions_choose(engine);
     }
     if (start_is_known(engine))
         kb_engine_diagnose_best(engine);

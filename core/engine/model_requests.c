@@ -19,9 +19,15 @@ enum {
     MOST_FAILURES = 32,
 };
 
+#define AGENT_GAVE_NOTHING "the agent submitted no kernel, and left none in its file"
+
 static char *name_remedy(const kb_unusable_replies *unusable, const kb_reply *reply,
                          const char *failure)
 {
+    if (strcmp(failure, AGENT_GAVE_NOTHING) == 0)
+        return kb_format("the last %d agents submitted no kernel; their replies in the session say "
+                         "why. They may need a higher --agent-cost or --model-timeout",
+                         unusable->failures);
     if (reply->refusal)
         return kb_format("the last %d replies held no kernel; %s. Go on with another --model, or "
                          "change what the service objects to in the task",
@@ -184,7 +190,7 @@ static int read_reply(kb_engine *engine, kb_id step_id, int32_t sample, const ch
     char *source = NULL;
     int status = model->read(&source, model, reply, step->samples[sample].truncated, base, err);
     if (status != KB_OK && model->is_agent)
-        kb_error_set(err, status, "the agent submitted no kernel, and left its file as it was");
+        kb_error_set(err, status, AGENT_GAVE_NOTHING);
     else if (status != KB_OK && refusal)
         kb_error_set(err, status, "the request was refused (%.*s)",
                      KB_SPAN_ARGS(kb_span_trim(kb_span_of(refusal))));
@@ -222,6 +228,7 @@ static kb_request make_request(const kb_engine *engine, const kb_pending_request
     const kb_state *state = engine->state;
     const kb_step *step = kb_state_step(state, asked->step);
     const kb_model *model = engine->requests.model;
+    int32_t samples = (int32_t)kb_setting_integer(&engine->settings, &kb_option_samples);
     bool has_parent = model->is_agent && awaits_kernel(engine, asked->step);
     return (kb_request){
         .ticket = asked->ticket,
@@ -230,7 +237,8 @@ static kb_request make_request(const kb_engine *engine, const kb_pending_request
         .prompt = kb_texts_expand(engine->texts, step->prompt),
         .parent = has_parent ? kb_texts_kernel(engine->texts, state, step->parents.items[0]) : NULL,
         .is_python = engine->task->start.is_python,
-        .number = (asked->step - 1) % KB_MAX_SAMPLES * step->sample_count + asked->sample,
+        .number = (asked->step - 1) % KB_MAX_SAMPLES * KB_MAX(samples, step->sample_count) +
+                  asked->sample,
         .has_direction = step->direction != 0,
         .session = model->session,
     };
@@ -359,6 +367,17 @@ static void record_failed_try(kb_engine *engine, const kb_reply *loss)
     kb_search_note(engine, KB_NONE, KB_TOPIC_LOST, amounts.text, NULL);
 }
 
+/* Such an agent is most likely not installed or not logged in, which no further one would mend. */
+static void take_back_from_failed_agent(kb_engine *engine, const kb_pending_request *asked,
+                                        kb_reply reply)
+{
+    reply.most_cost = reply.cost;
+    if (reply.cost > 0)
+        record_failed_try(engine, &reply);
+    kb_engine_block(engine, reply.failure);
+    enqueue(engine, asked->step, asked->sample);
+}
+
 static void take_kernel(kb_engine *engine, const kb_pending_request *asked, const kb_reply *reply)
 {
     kb_unusable_replies *unusable = &engine->requests.unusable;
@@ -411,7 +430,9 @@ void kb_model_requests_handle(kb_engine *engine, const kb_message *message)
 
     kb_pending_request asked = *sent;
     *sent = requests->sent.items[--requests->sent.count];
-    if (message->kind == KB_MESSAGE_REPLY) {
+    if (message->kind == KB_MESSAGE_REPLY && message->reply->failure && asked.submissions == 0) {
+        take_back_from_failed_agent(engine, &asked, *message->reply);
+    } else if (message->kind == KB_MESSAGE_REPLY) {
         double cost = message->reply->cost;
         requests->spent += isnan(cost) ? fmax(asked.most_cost, 0) : cost;
         record_reply(engine, &asked, message->reply);

@@ -136,7 +136,7 @@ static bool choose(kb_engine *engine, const kb_pending_request *ended)
 void kb_submissions_choose(kb_engine *engine)
 {
     kb_ended_agents *list = &engine->ended_agents;
-    for (size_t i = 0; i < list->count;) {
+    for (size_t i = 0; i < list->count && engine->devices.evaluator;) {
         if (choose(engine, &list->items[i]))
             list->items[i] = list->items[--list->count];
         else

@@ -2,12 +2,19 @@
 #include "core/ports/message.h"
 
 static const kb_field reply_fields[] = {
-    KB_FIELD(kb_reply, text, STRING),        KB_FIELD(kb_reply, reasoning, STRING),
-    KB_FIELD(kb_reply, model, STRING),       KB_FIELD(kb_reply, truncated, BOOL),
-    KB_FIELD(kb_reply, input_tokens, REAL),  KB_FIELD(kb_reply, cached_tokens, REAL),
-    KB_FIELD(kb_reply, output_tokens, REAL), KB_FIELD(kb_reply, cost, REAL),
-    KB_FIELD(kb_reply, refusal, STRING),     KB_FIELD(kb_reply, is_lost, BOOL),
-    KB_FIELD(kb_reply, most_cost, REAL),     {0},
+    KB_FIELD(kb_reply, text, STRING),
+    KB_FIELD(kb_reply, reasoning, STRING),
+    KB_FIELD(kb_reply, model, STRING),
+    KB_FIELD(kb_reply, truncated, BOOL),
+    KB_FIELD(kb_reply, input_tokens, REAL),
+    KB_FIELD(kb_reply, cached_tokens, REAL),
+    KB_FIELD(kb_reply, output_tokens, REAL),
+    KB_FIELD(kb_reply, cost, REAL),
+    KB_FIELD(kb_reply, refusal, STRING),
+    KB_FIELD(kb_reply, is_lost, BOOL),
+    KB_FIELD(kb_reply, most_cost, REAL),
+    KB_FIELD(kb_reply, failure, STRING),
+    {0},
 };
 
 void kb_message_free(void *message)

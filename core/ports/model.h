@@ -28,11 +28,12 @@ typedef struct {
     const char *prompt;
 
     /* The rest is for a coding agent. */
-    const char *parent;  /* The source to start from. NULL if the request is for advice. */
-    bool is_python;      /* The language of that source. */
-    int32_t number;      /* It differs between the samples of a step, and between nearby steps. */
-    bool has_direction;  /* The prompt holds a direction from the user. */
-    const char *session; /* The folder of the session whose tools the agent calls. */
+    const char *parent;    /* The source to start from. NULL if the request is for advice. */
+    bool is_python;        /* The language of that source. */
+    int32_t number;        /* It differs between the samples of a step, and between nearby steps. */
+    bool has_direction;    /* The prompt holds a direction from the user. */
+    const char *direction; /* The one that the model's adapter has added to the prompt, or NULL. */
+    const char *session;   /* The folder of the session whose tools the agent calls. */
 } kb_request;
 
 typedef struct {
@@ -45,6 +46,10 @@ typedef struct {
     double output_tokens;
     double cost;
     const char *refusal; /* Why the model or its service turned the prompt down; otherwise NULL. */
+
+    /* Why an agent ended badly, or NULL. Unless it has submitted a kernel, this counts as
+     * MODEL_FAILED. */
+    const char *failure;
 
     /* If this is set, there is no reply yet: a try has failed after the service may have billed it.
      * Only the tokens and the cost are set, as estimates, and the most that the try can have cost.

@@ -141,6 +141,7 @@ static void on_outcome(chains *self, const kb_step *step)
     count_failures(&memory->failures, state, step);
     memory->failed = pick_failed(state, step);
     if (step->kind == KB_STEP_REWRITE && step->winner != KB_NONE &&
+        !kb_state_note(state, step->winner, KB_TOPIC_REFLECTION) &&
         kb_setting_flag(self->group.settings, &kb_option_reflect))
         KB_PUSH(memory->unreflected, step->winner);
 }

@@ -1,11 +1,17 @@
-/* What all providers share: the user's keys, and posting replies that hold none of them. */
+/* What providers share: the user's keys, posting replies that hold none of them, and the threads of
+ * those that run a program. */
 #include "llm/providers/provider.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "base/memory.h"
+#include "llm/options.h"
 #include "llm/replies/reply.h"
+
+enum {
+    SHOWN_ERROR_BYTES = 1000
+};
 
 int kb_key_check(const char *variable, kb_error *err)
 {
@@ -47,13 +53,10 @@ void kb_mask_keys(char *text)
 }
 
 static const kb_field request_fields[] = {
-    KB_FIELD(kb_request, ticket, HASH),
-    KB_FIELD(kb_request, name, STRING),
-    KB_FIELD(kb_request, role, STRING),
-    KB_FIELD(kb_request, prompt, STRING),
-    KB_FIELD(kb_request, parent, STRING),
-    KB_FIELD(kb_request, session, STRING),
-    {0},
+    KB_FIELD(kb_request, ticket, HASH),    KB_FIELD(kb_request, name, STRING),
+    KB_FIELD(kb_request, role, STRING),    KB_FIELD(kb_request, prompt, STRING),
+    KB_FIELD(kb_request, parent, STRING),  KB_FIELD(kb_request, direction, STRING),
+    KB_FIELD(kb_request, session, STRING), {0},
 };
 
 bool kb_role_is_cheap(const char *role)
@@ -111,4 +114,56 @@ void kb_provider_post(kb_queue *inbox, kb_message_kind kind, uint64_t ticket, co
     char *masked = text ? without_keys(kb_span_of(text)) : NULL;
     kb_post_text(inbox, kind, ticket, masked);
     free(masked);
+}
+
+int kb_provider_explain_exit(const kb_run_output *output, kb_error *err)
+{
+    const kb_buffer *stream = output->errors.size > 0 ? &output->errors : &output->output;
+    char *all = kb_strdup(kb_buffer_text(stream));
+    kb_mask_keys(all);
+    kb_span said = kb_span_trim(kb_span_of(all));
+    said = kb_span_from(said, said.size - KB_MIN(said.size, SHOWN_ERROR_BYTES));
+    kb_error_set(err, KB_EVENDOR, "%s%s%.*s", kb_process_describe(output->wait_status).text,
+                 said.size > 0 ? ": " : "", KB_SPAN_ARGS(said));
+    free(all);
+    return KB_EVENDOR;
+}
+
+static void *serve_requests(void *payload)
+{
+    kb_threaded_provider *self = payload;
+    for (kb_request *request; (request = kb_queue_pop(self->requests, INFINITY));) {
+        if (!self->is_closing)
+            self->answer(self, request);
+        free(request);
+    }
+    return NULL;
+}
+
+static void queue_request(kb_provider *provider, const kb_request *request)
+{
+    kb_threaded_provider *self = (kb_threaded_provider *)provider;
+    kb_queue_push(self->requests, kb_request_clone(request));
+    if (self->threads.count < provider->capacity)
+        KB_PUSH(self->threads, kb_thread_start("model", serve_requests, self));
+}
+
+void kb_threaded_provider_init(kb_threaded_provider *out, const kb_provider_setup *setup,
+                               kb_request_answer answer)
+{
+    size_t parallel = (size_t)kb_setting_integer(setup->settings, &kb_option_parallel);
+    out->provider = (kb_provider){.capacity = parallel, .ask = queue_request};
+    out->answer = answer;
+    out->inbox = setup->inbox;
+    out->requests = kb_queue_new();
+}
+
+void kb_threaded_provider_release(kb_threaded_provider *self)
+{
+    self->is_closing = true;
+    kb_queue_close(self->requests);
+    KB_EACH (thread, self->threads)
+        pthread_join(*thread, NULL);
+    kb_queue_free(self->requests, free);
+    free(self->threads.items);
 }

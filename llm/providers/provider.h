@@ -3,6 +3,7 @@
 #define KB_LLM_PROVIDERS_PROVIDER_H
 
 #include "base/error.h"
+#include "base/process.h"
 #include "base/secrets.h"
 #include "core/ports/message.h"
 
@@ -34,6 +35,31 @@ struct kb_provider {
 int kb_service_open(kb_provider **out, const kb_provider_setup *setup, kb_error *err);
 int kb_exec_open(kb_provider **out, const kb_provider_setup *setup, kb_error *err);
 int kb_folder_open(kb_provider **out, const kb_provider_setup *setup, kb_error *err);
+int kb_agent_open(kb_provider **out, const kb_provider_setup *setup, kb_error *err);
+
+/* An agent runs in a folder of its own, so this makes the paths in its command absolute. */
+void kb_agent_add_portable_command(kb_buffer *out, kb_span command);
+
+/* The first member of a provider that runs a program for each request, on up to --parallel threads.
+ * Such a provider sets its own `close`, which has to release this. */
+typedef struct kb_threaded_provider kb_threaded_provider;
+typedef void (*kb_request_answer)(kb_threaded_provider *self, const kb_request *request);
+
+struct kb_threaded_provider {
+    kb_provider provider;
+    kb_request_answer answer;
+    kb_queue *inbox;
+    kb_queue *requests;
+    KB_ARRAY(pthread_t) threads;
+    atomic_bool is_closing;
+};
+
+void kb_threaded_provider_init(kb_threaded_provider *out, const kb_provider_setup *setup,
+                               kb_request_answer answer);
+void kb_threaded_provider_release(kb_threaded_provider *self);
+
+/* Gives KB_EVENDOR, with how the program ended and the last of what it printed. */
+int kb_provider_explain_exit(const kb_run_output *output, kb_error *err);
 
 bool kb_role_is_cheap(const char *role);                 /* Whether it is one for --cheap-model. */
 kb_request *kb_request_clone(const kb_request *request); /* Release with free(). */

@@ -1,6 +1,7 @@
 """What the tests of coding agents share: a session to call, and a bare client of MCP."""
 
 import json
+import socket
 import subprocess
 from pathlib import Path
 from typing import Any
@@ -18,9 +19,11 @@ def plain_kernel(note: str = "", body: str = "y[i] = 2 * x[i];") -> str:
 
 
 class AgentTestCase(TestCase):
-    def listen(self, *options: str, session: str = "s") -> subprocess.Popen[str]:
+    def listen(
+        self, *options: str, session: str = "s", device: str = "cpu"
+    ) -> subprocess.Popen[str]:
         """Starts a search of the task `tiny` that tries nothing, and waits for its socket."""
-        words = ("--device", "cpu", "--budget", "0", "--session", session, "--listen")
+        words = ("--device", device, "--budget", "0", "--session", session, "--listen")
         search = self.start("run", "tiny", *words, *options)
         wait_for(Path(session, "lock/socket").exists, "the socket")
         return search
@@ -28,6 +31,14 @@ class AgentTestCase(TestCase):
     def submit(self, source: str, *options: str, session: str = "s", **keywords: Any) -> Any:
         path = self.write("submitted.cu", source)
         return self.kbench_json("submit", path, "--session", session, *options, **keywords)
+
+    def call_socket(self, line: str) -> Any:
+        """Makes a call of the session `s` as the program's own client would, and gives its end."""
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.connect("s/lock/socket")
+            connection.sendall(f"{line}\n".encode())
+            with connection.makefile() as replies:
+                return json.loads(replies.readlines()[-1])
 
 
 class BareClient:

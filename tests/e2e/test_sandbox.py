@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import socket
+import subprocess
 from pathlib import Path
 from typing import Any
 
@@ -236,6 +237,16 @@ class WithNoSandboxForFiles(SandboxCase):
         self.mark.unlink()
         self.assert_refuses("resume", "s", "--model", "none", *self.options, 3)
         self.assertFalse(self.mark.exists())
+
+    def test_an_agent_that_calls_a_search_of_the_users_own_is_refused_too(self) -> None:
+        run = ("run", self.write_task(), "--session", "s", "--listen", *self.options, 0)
+        search = subprocess.Popen(map(str, (*self.wrapper, self.program, *run)))
+        self.addCleanup(search.wait)
+        self.addCleanup(search.terminate)
+        support.wait_for(Path("s/lock/socket").exists)
+        for tool in ("submit", "probe"):
+            file = self.write("new.cu", support.tiny_kernel(note="int main"))
+            self.assertIn("--no-sandbox", self.kbench(tool, file, "--session=s", status=1).stdout)
 
     def test_a_far_end_refuses_it_too(self) -> None:
         remote_support.use_fake_ssh(self)

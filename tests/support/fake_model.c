@@ -83,7 +83,15 @@ static void ask(kb_model *model, const kb_request *request)
     if (self->parks)
         kb_post_text(self->parks, KB_MESSAGE_PARKED, request->ticket, "see the folder");
     char *text = answer(self, request);
-    kb_reply reply = {text, NULL, "fake", false, 100, NAN, 10, NAN, NULL, false, NAN};
+    kb_reply reply = {
+        .text = text,
+        .model = "fake",
+        .input_tokens = 100,
+        .cached_tokens = NAN,
+        .output_tokens = 10,
+        .cost = NAN,
+        .most_cost = NAN,
+    };
     kb_post_reply(self->outbox, request->ticket, &reply);
     free(text);
     self->asked++;

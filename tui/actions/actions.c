@@ -223,6 +223,8 @@ const kb_action kb_actions[] = {
      .view = &kb_devices_view},
     {"pause-chain", "c", "Pause or continue the selected chain", .needs = ENGINE,
      .run = kb_do_pause_chain},
+    {"direct", "!", "Give the selected chain a direction or a question", .needs = ENGINE,
+     .run = kb_do_direct},
     {"stop-chain", "C", "Stop the selected chain", .needs = ENGINE, .run = kb_do_stop_chain},
     {"import", "i", "Add a file as a candidate", .needs = ENGINE | SELECTION, .run = kb_do_import},
 

@@ -46,6 +46,7 @@ void kb_action_perform(const kb_action *action, kb_ui *ui, const char *argument)
 
 /* The rest of this file is in steer.c, from kb_editor on in editor.c, and from kb_player on in
  * replay.c. */
+kb_action_run kb_do_direct;
 kb_action_run kb_do_pause, kb_do_step, kb_do_extend, kb_do_hint, kb_do_restart, kb_do_device;
 kb_action_run kb_do_pause_chain, kb_do_stop_chain, kb_do_import;
 kb_action_run kb_do_edit, kb_do_pin, kb_do_ban, kb_do_retime, kb_do_profile, kb_do_tune;

@@ -205,6 +205,29 @@ void kb_do_hint(kb_ui *ui, const char *argument)
                  kb_format("Later prompts will carry %s hint.", *argument ? "this" : "no"));
 }
 
+void kb_do_direct(kb_ui *ui, const char *argument)
+{
+    const kb_state *state = ui->state;
+    if (!argument) {
+        ui->follows_best = false; /* A new best would select its own chain while the user types. */
+        kb_dialog_ask(&ui->dialog,
+                      &(kb_question){.label = kb_label_format("To chain %d: ", ui->chain),
+                                     .run = kb_do_direct,
+                                     .advice = "a direction or a question"});
+        return;
+    }
+    char *success;
+    if (!*argument)
+        success = kb_format("Chain %d has no direction from you.", ui->chain);
+    else if (state->spent >= state->budget)
+        success =
+            kb_format("Chain %d will follow this if it gets a step. Press %s for more budget.",
+                      ui->chain, kb_ui_key(ui, "extend").text);
+    else
+        success = kb_format("Chain %d follows this in its next step.", ui->chain);
+    send_command(ui, (kb_command){KB_COMMAND_HINT, .chain = ui->chain, .text = argument}, success);
+}
+
 /* Each choice holds its candidate's number, since the best may change before the user answers. */
 static void ask_to_restart(kb_ui *ui)
 {

@@ -56,6 +56,13 @@ static int chosen_sample(const kb_ui *ui, const kb_step *step)
     return selected->step == step->id && !ui->follows_best ? selected->sample : -1;
 }
 
+static const char *word_for_asking(const kb_state *state, const kb_sample *sample)
+{
+    if (kb_span_starts(kb_span_of(kb_setting_string(&state->settings, &kb_option_model)), "agent:"))
+        return "working";
+    return sample->stream ? "writing" : "asking";
+}
+
 static kb_badge badge_of_sample(const kb_state *state, const kb_step *step, int index)
 {
     const kb_sample *sample = &step->samples[index];
@@ -68,7 +75,7 @@ static kb_badge badge_of_sample(const kb_state *state, const kb_step *step, int 
     if (state->phase == KB_PHASE_SAVED && step->kind != KB_STEP_TUNE)
         return kb_badge_worded(KB_BADGE_WAITING, "no reply yet");
     if (sample->activity == KB_ACTIVITY_ASKING)
-        return kb_badge_worded(KB_BADGE_BUSY, sample->stream ? "writing" : "asking");
+        return kb_badge_worded(KB_BADGE_BUSY, word_for_asking(state, sample));
     return kb_badge_worded(KB_BADGE_WAITING,
                            sample->activity == KB_ACTIVITY_WAITING ? "waiting" : "queued");
 }

@@ -7,6 +7,7 @@
 #include "eval/host/pool/compile.h"
 #include "eval/host/pool/device_runners.h"
 #include "eval/host/pool/fork_server.h"
+#include "eval/host/pool/fresh_sizes.h"
 #include "eval/host/pool/machine_failure.h"
 #include "eval/host/pool/probe.h"
 #include "eval/host/triage/triage.h"
@@ -189,6 +190,11 @@ static void run_job(local_evaluator *self, kb_compiled_job *compiled)
     else if (!is_too_late(compiled))
         status = evaluate(self, compiled, &err);
     self->runners.awaited_count -= is_awaited(compiled->job);
+    if (status == KB_OK && kb_needs_fresh_sizes(compiled)) {
+        if (self->context.pool->is_exclusive)
+            kb_device_runners_release_device(&self->runners);
+        status = kb_check_fresh_sizes(compiled, &err);
+    }
     finish_job(compiled, status, &err);
 }
 

@@ -149,7 +149,7 @@ int kb_probe_run(kb_compiled_job *compiled, kb_error *err)
         status = kb_device_access_begin(&pool->device_access, &context->client, err);
         if (status == KB_OK)
             status = run_in(&worker, compiled, err);
-        kb_worker_stop(&worker);
+        kb_pool_discard_runner(pool, &worker);
         kb_device_access_end(&pool->device_access);
     }
     /* A probe is never repeated, so what looked like the machine's fault is not kept. */
