@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "eval/host/eval.h"
 #include "eval/host/pool/fork_server.h"
+#include "spec/kernel/source.h"
 
 enum {
     MOST_DEFAULT_COMPILERS = 32
@@ -83,19 +84,22 @@ static void open_cache(kb_pool *self, const kb_settings *settings)
     free(folder);
 }
 
-/* The two workers that tell the facts are kept, so that the task need not start others. */
+/* The two workers that tell the facts are kept, so that the task need not start others. Neither has
+ * Python, so that the harness can compile while the fork server imports PyTorch. */
 static int learn_facts(kb_pool *self, const kb_client *client, const kb_worker *first_runner,
                        kb_error *err)
 {
     kb_worker compiler = {.config = &self->worker_config, .client = client};
     kb_worker runner = compiler;
-    runner.needs_python = first_runner->needs_python && !self->only_compiles;
     runner.needs_numpy = first_runner->needs_numpy && !self->only_compiles;
     runner.reads_data_of = first_runner->reads_data_of;
     int status = kb_target_learn_facts(&self->facts, &self->worker_config, self->target, &runner,
                                        &compiler, err);
-    if (self->only_compiles)
+    if (self->only_compiles || first_runner->needs_python)
         kb_worker_stop(&runner);
+    const cJSON *python;
+    if (status == KB_OK && first_runner->needs_python && !self->only_compiles)
+        status = kb_python_locate(&python, self->worker_config.python, err);
     kb_spares_give(self, &runner);
     kb_pool_return_compiler(self, &compiler);
     if (status != KB_OK && !self->only_compiles)
@@ -114,11 +118,12 @@ static int find_device(kb_pool *self, const kb_evaluator_request *request, const
     int status = kb_worker_config_init(&self->worker_config, settings, err);
     if (status != KB_OK)
         return status;
-    if (first_runner->needs_python)
+    const kb_job *job = request->only_job;
+    if (first_runner->needs_python || (job && kb_source_is_python(job->source)))
         kb_fork_server_prepare(self->worker_config.fork_server);
     /* Where NVIDIA's driver is in use, counting its GPUs first would start it twice. */
     bool is_open_choice = !arch && strcmp(request->spec, "auto") == 0;
-    if (is_open_choice && !first_runner->needs_python && kb_path_exists("/dev/nvidia-uvm")) {
+    if (is_open_choice && kb_path_exists("/dev/nvidia-uvm")) {
         self->target = (kb_target){.backend = "cuda"};
         status = learn_facts(self, client, first_runner, err);
     }
