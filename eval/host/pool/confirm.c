@@ -43,10 +43,10 @@ static void expect_processes(kb_device_runners *runners, size_t count)
 
 void kb_confirm_expect(kb_device_runners *runners, const char *source, double time_us)
 {
-    if (runners->sanitizer)
-        return;
     expect_processes(runners,
                      needs_several_processes(runners, time_us) ? KB_FRESH_PROCESS_RUNS : 1);
+    if (runners->sanitizer)
+        return;
     kb_sanitizer *sanitizer = kb_sanitizer_new(runners->context);
     if (has_ample_memory(runners))
         kb_sanitizer_prepare(sanitizer, source);

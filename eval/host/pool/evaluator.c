@@ -124,7 +124,7 @@ static int compile_job(kb_compiled_job *compiled, kb_task_context *context, kb_e
 /* Such a job is answered with a result that is still pending. */
 static bool is_too_late(const kb_compiled_job *compiled)
 {
-    return kb_clock_now() > compiled->deadline;
+    return compiled->job->kind == KB_JOB_EVALUATE && kb_clock_now() > compiled->deadline;
 }
 
 static bool is_awaited(const kb_job *job)

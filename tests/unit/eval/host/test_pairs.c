@@ -106,7 +106,9 @@ static kb_message *result_of(kb_job job)
         assert_non_null(message);
         assert_int_not_equal(message->kind, KB_MESSAGE_DEVICE_FAILED);
         if (message->kind == KB_MESSAGE_RESULT) {
-            assert_int_equal(message->result->report.verdict.status, KB_STATUS_OK);
+            bool is_dropped = job.kind == KB_JOB_EVALUATE && job.patience > 0;
+            assert_int_equal(message->result->report.verdict.status,
+                             is_dropped ? KB_STATUS_PENDING : KB_STATUS_OK);
             return message;
         }
         kb_message_free(message);
@@ -127,6 +129,12 @@ static int samples_against(double best_us)
         samples += measured->samples;
     kb_message_free(message);
     return samples;
+}
+
+TEST(only_a_quick_evaluation_is_dropped_for_being_late)
+{
+    kb_message_free(result_of((kb_job){.kind = KB_JOB_EVALUATE, .patience = 1e-9}));
+    kb_message_free(result_of((kb_job){.kind = KB_JOB_CONFIRM, .patience = 1e-9}));
 }
 
 TEST(only_a_hopeless_kernel_is_spared_the_fine_timing)
@@ -162,6 +170,7 @@ TEST(neither_kernel_always_runs_first_in_its_pair)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(only_a_quick_evaluation_is_dropped_for_being_late),
         cmocka_unit_test(only_a_hopeless_kernel_is_spared_the_fine_timing),
         cmocka_unit_test(the_least_gain_lies_below_the_measured_one),
         cmocka_unit_test(neither_kernel_always_runs_first_in_its_pair),
