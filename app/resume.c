@@ -195,8 +195,9 @@ static int refuse_suite(const char *path, kb_error *err)
         return KB_OK;
     return kb_fail(err, KB_EINPUT,
                    "%s is a suite, and its sessions are in %s/searches; to go on with them all: "
-                   "kbench-tui suite %s",
-                   path, path, kb_shell_path(path).text);
+                   "kbench-tui %s %s",
+                   path, path, kb_is_captured_folder(path) ? "optimize" : "suite",
+                   kb_shell_path(path).text);
 }
 
 static int refuse_vacant(const char *path, kb_error *err)

@@ -28,14 +28,6 @@ static const kb_option option_undo = {
     .one_off = true,
 };
 
-static const kb_option option_in = {
-    .name = "in",
-    .type = KB_OPTION_STRING,
-    .placeholder = "FOLDER",
-    .help = "the task's folder, if it has moved or the session is someone else's",
-    .one_off = true,
-};
-
 static const kb_option option_against = {
     .name = "against",
     .type = KB_OPTION_STRING,
@@ -56,7 +48,7 @@ static int read_request(kb_apply_request *out, const kb_invocation *invocation, 
     if (kb_apply_request_read(out, &invocation->settings, err) != KB_OK)
         return KB_EINPUT;
     out->candidate = (kb_id)kb_setting_integer(given, &option_candidate);
-    out->folder = kb_setting_string(given, &option_in);
+    out->folder = kb_setting_string(given, &kb_option_in);
     out->against = kb_setting_string(given, &option_against);
     out->is_undo = kb_setting_flag(given, &option_undo);
     out->is_dry_run = kb_setting_flag(given, &option_dry_run);
@@ -112,6 +104,6 @@ const kb_subcommand kb_subcommand_apply = {
     .options =
         (const kb_option *const[]){&option_candidate, &option_dry_run, &option_undo,
                                    &kb_option_build, &kb_option_verify, &kb_option_timed_runs,
-                                   &kb_option_run_limit, &option_in, &option_against, NULL},
+                                   &kb_option_run_limit, &kb_option_in, &option_against, NULL},
     .run = apply,
 };

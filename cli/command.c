@@ -10,6 +10,7 @@
 #include "base/version.h"
 #include "cli/screen.h"
 
+extern const kb_subcommand kb_subcommand_optimize;
 extern const kb_subcommand kb_subcommand_run;
 extern const kb_subcommand kb_subcommand_resume;
 extern const kb_subcommand kb_subcommand_suite;
@@ -35,6 +36,7 @@ extern const kb_subcommand kb_subcommand_doctor;
 
 /* clang-format off */
 const kb_subcommand *const kb_subcommands[] = {
+    &kb_subcommand_optimize,
     &kb_subcommand_run,
     &kb_subcommand_resume,
     &kb_subcommand_suite,
@@ -217,6 +219,8 @@ int kb_invocation_parse(kb_invocation *out, const kb_subcommand *subcommand, int
             literal = true;
         else
             status = read_option(out, &options, word, &rest, err);
+        if (!literal)
+            out->operands_before_dashes = out->operands.count;
     }
     if (status == KB_OK && !out->wants_help)
         status = check_operands(out, subcommand, err);

@@ -15,6 +15,7 @@ enum {
 /* A parsed command line. */
 typedef struct {
     KB_ARRAY(const char *) operands; /* There are as many as the subcommand asks for. */
+    size_t operands_before_dashes;   /* Those before "--"; all of them if there is none. */
     kb_settings given;               /* From the command line. */
     kb_settings configured;          /* From config.ini. */
     kb_settings settings;            /* Both together; the command line overrides. */

@@ -90,8 +90,12 @@ static void print_group(const kb_subcommand *subcommand, unsigned group, const c
 
 void kb_help_print(const kb_subcommand *subcommand)
 {
-    printf("Usage: kbench-tui %s %s%s[OPTIONS]\n\n", subcommand->name, subcommand->operands,
-           *subcommand->operands ? " " : "");
+    /* An option after a program's command would be that program's. */
+    if (strstr(subcommand->operands, "COMMAND..."))
+        printf("Usage: kbench-tui %s [OPTIONS] %s\n\n", subcommand->name, subcommand->operands);
+    else
+        printf("Usage: kbench-tui %s %s%s[OPTIONS]\n\n", subcommand->name, subcommand->operands,
+               *subcommand->operands ? " " : "");
     char *about =
         kb_format("%c%s.", toupper((unsigned char)*subcommand->about), subcommand->about + 1);
     kb_help_print_wrapped(stdout, about, 0, 0);

@@ -91,8 +91,15 @@ static void prepare_to_detach(void)
     sigprocmask(SIG_SETMASK, &before, NULL);
 }
 
-/* Leaves the terminal for good. The standard streams go to /dev/null. */
-static void detach(void)
+int kb_screen_prepare(const kb_settings *settings, kb_error *err)
+{
+    int status = kb_tui_check(settings, err);
+    if (status == KB_OK)
+        prepare_to_detach();
+    return status;
+}
+
+void kb_screen_detach(void)
 {
     fflush(NULL);
     prctl(PR_SET_PDEATHSIG, 0);
@@ -154,17 +161,16 @@ static bool show(const kb_shown_session *shown)
     if (ending == KB_TUI_DETACH)
         kb_print(stdout, "The search goes on. To bring it back: kbench-tui resume %s\n",
                  kb_shell_path(session.path).text);
-    detach();
+    kb_screen_detach();
     return false;
 }
 
 int kb_search_for_user(kb_search_request request, const kb_settings *settings, kb_error *err)
 {
     if (kb_wants_screen(settings)) {
-        int checked = kb_tui_check(settings, err);
+        int checked = kb_screen_prepare(settings, err);
         if (checked != KB_OK)
             return checked;
-        prepare_to_detach();
         request.show = show;
     }
     kb_search search;

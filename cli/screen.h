@@ -13,6 +13,13 @@ bool kb_wants_screen(const kb_settings *settings);
  * any thread is started. */
 int kb_search_for_user(kb_search_request request, const kb_settings *settings, kb_error *err);
 
+/* Checks the screen's settings, and makes it possible to detach. Call it before any thread starts.
+ */
+int kb_screen_prepare(const kb_settings *settings, kb_error *err);
+
+/* Leaves the terminal for good. The standard streams go to /dev/null. */
+void kb_screen_detach(void);
+
 kb_tui_session kb_screen_session(const kb_shown_session *shown);
 void kb_screen_list_devices(kb_tui_choices *out);
 

@@ -73,27 +73,6 @@ static bool wants_bar(const kb_settings *settings)
     return can_erase && !kb_setting_flag(settings, &kb_option_headless);
 }
 
-static int count_at(const kb_manifest *manifest, kb_pass_status pass_status)
-{
-    int count = 0;
-    KB_EACH (task, manifest->tasks)
-        count += task->statuses[KB_PASS_SEARCH] == pass_status ||
-                 task->statuses[KB_PASS_TUNING] == pass_status;
-    return count;
-}
-
-void kb_suite_say_what_it_waits_for(const kb_suite *suite)
-{
-    bool is_waiting = kb_suite_is_waiting(suite);
-    if (is_waiting && kb_suite_has_model(suite))
-        kb_print(stderr,
-                 "waiting for %s: answer each NAME.prompt.md by saving the reply beside it as "
-                 "NAME.reply.md\n",
-                 kb_setting_string(&suite->settings, &kb_option_model));
-    else if (is_waiting)
-        kb_print(stderr, "a task that waits for replies goes on only with a --model\n");
-}
-
 static void say_what_is_left(const kb_suite *suite)
 {
     const kb_manifest *manifest = &suite->manifest;
@@ -101,7 +80,9 @@ static void say_what_is_left(const kb_suite *suite)
     KB_EACH (task, manifest->tasks)
         has_more = has_more || task->statuses[KB_PASS_SEARCH] != KB_PASS_STATUS_FINISHED ||
                    kb_suite_is_due(suite, task, KB_PASS_TUNING);
-    kb_suite_say_what_it_waits_for(suite);
+    char *advice = kb_suite_describe_wait(suite);
+    kb_print(stderr, "%s", advice);
+    free(advice);
     kb_shell_word folder = kb_shell_path(manifest->folder);
     if (has_more)
         kb_print(stderr, "go on with: kbench-tui suite %s\n", folder.text);
@@ -123,10 +104,8 @@ static int run_and_show(kb_suite *suite, const kb_settings *own, kb_error *err)
                               status == KB_OK ? err : &later);
     fflush(stdout);
     say_what_is_left(suite);
-    int failed = count_at(&suite->manifest, KB_PASS_STATUS_FAILED);
-    if (status == KB_OK && failed > 0)
-        return kb_fail(err, KB_EVENDOR, "%d of the tasks failed; %s/logs says more", failed,
-                       suite->manifest.folder);
+    if (status == KB_OK)
+        status = kb_suite_check_failures(suite, err);
     return status == KB_OK ? shown : status;
 }
 

@@ -8,7 +8,4 @@
 /* Prints the table or the JSON of the suite in a folder, and runs nothing. */
 int kb_suite_show(const char *folder, bool as_json, kb_error *err);
 
-/* If some search waits for replies, tells the user how to give them. */
-void kb_suite_say_what_it_waits_for(const kb_suite *suite);
-
 #endif

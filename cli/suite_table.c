@@ -232,10 +232,17 @@ static bool is_listed(const kb_overview *overview, const kb_overview_kernel *ker
            (kernel - overview->kernels.items < MOST_KERNELS && kernel->share >= LEAST_LISTED_SHARE);
 }
 
+static kb_label short_name(const kb_overview_kernel *kernel)
+{
+    if (strlen(kernel->name) <= WIDEST_NAME)
+        return kb_label_format("%s", kernel->name);
+    return kb_label_format("%.*s...", WIDEST_NAME - (int)strlen("..."), kernel->name);
+}
+
 static void print_kernel(const kb_overview_kernel *kernel, int name_width)
 {
     kb_label speedup = kb_label_format("%sx", kb_label_ratio(kernel->speedup).text);
-    kb_print(stdout, "%-*.*s %5.1f%%  %-9s %7d %8s %6s\n", name_width, name_width, kernel->name,
+    kb_print(stdout, "%-*s %5.1f%%  %-9s %7d %8s %6s\n", name_width, short_name(kernel).text,
              100 * kernel->share, kb_kernel_stage_names[kernel->stage], kernel->spent,
              isnan(kernel->speedup) ? "-" : speedup.text, kb_overview_worth(kernel).text);
 }
@@ -275,7 +282,7 @@ static void print_program(const kb_manifest *manifest)
     /* The reason for a failed search is printed with the other problems. */
     KB_EACH (kernel, overview.kernels) {
         if (kernel->note && kernel->stage != KB_KERNEL_FAILED && is_listed(&overview, kernel))
-            kb_print(stdout, "%.*s: %s\n", WIDEST_NAME, kernel->name, kernel->note);
+            kb_print(stdout, "%s: %s\n", short_name(kernel).text, kernel->note);
     }
     free(description);
     kb_overview_free(&overview);
@@ -288,7 +295,8 @@ static void print_results(const cJSON *results, const kb_manifest *manifest)
     else
         print_table(results);
     print_problems(kb_json_get(results, "tasks"));
-    print_awaited(kb_json_get(results, "tasks"));
+    if (!manifest->is_captured || kb_manifest_is_waiting(manifest))
+        print_awaited(kb_json_get(results, "tasks"));
 }
 
 int kb_suite_show(const char *folder, bool as_json, kb_error *err)

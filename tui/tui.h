@@ -44,12 +44,14 @@ typedef struct {
     kb_id selected;              /* The candidate to show first, in place of the best. */
     kb_tui_list_devices list_devices;
     bool (*is_approved)(const char *device); /* May a device from the session be offered? */
+    bool is_nested;                          /* The program view has opened it. */
 } kb_tui_session;
 
 typedef enum {
     KB_TUI_QUIT,
     KB_TUI_HANGUP, /* The terminal went away; the search should go on without it. */
     KB_TUI_DETACH, /* The user asked for the same, and expects the shell's prompt. */
+    KB_TUI_BACK,   /* The user wants the view within which this one is nested. */
 } kb_tui_ending;
 
 /* Reports a bad theme or keys file. It sets the locale, so call it before any thread starts. */

@@ -37,6 +37,14 @@ const kb_option kb_option_timed_runs = {
     .most = 1000,
 };
 
+const kb_option kb_option_in = {
+    .name = "in",
+    .type = KB_OPTION_STRING,
+    .placeholder = "FOLDER",
+    .help = "the folder of the task or the program, if it has moved or is someone else's",
+    .one_off = true,
+};
+
 int kb_apply_request_read(kb_apply_request *out, const kb_settings *settings, kb_error *err)
 {
     double limit_s = kb_setting_real(settings, &kb_option_run_limit);

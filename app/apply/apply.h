@@ -13,6 +13,7 @@
 
 extern const kb_option kb_option_build;
 extern const kb_option kb_option_verify;
+extern const kb_option kb_option_in;
 extern const kb_option kb_option_timed_runs;
 
 /* All of it is borrowed. */
@@ -38,7 +39,7 @@ typedef struct {
     void *payload;
 } kb_apply_request;
 
-/* Starts a request from the three options above and --run-limit. */
+/* Starts a request from --build, --verify, --timed-runs and --run-limit. */
 int kb_apply_request_read(kb_apply_request *out, const kb_settings *settings, kb_error *err);
 
 /* How often the program runs for this many changes: if all goes well, and at the very most. */

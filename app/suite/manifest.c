@@ -168,6 +168,14 @@ int kb_manifest_read(kb_manifest *out, const char *folder, kb_error *err)
     return status;
 }
 
+bool kb_manifest_is_waiting(const kb_manifest *manifest)
+{
+    bool is_waiting = false;
+    KB_EACH (task, manifest->tasks)
+        is_waiting = is_waiting || task->statuses[KB_PASS_SEARCH] == KB_PASS_STATUS_WAITING;
+    return is_waiting;
+}
+
 bool kb_manifest_has_portions_left(const kb_manifest *manifest)
 {
     return manifest->is_captured && manifest->portions_given < KB_PORTIONS;

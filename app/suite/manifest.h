@@ -67,6 +67,7 @@ void kb_manifest_free(kb_manifest *manifest);
 /* For a folder that has been captured since its manifest was read. */
 int kb_manifest_read_ranking(kb_manifest *manifest, kb_error *err);
 
+bool kb_manifest_is_waiting(const kb_manifest *manifest); /* Some search waits for replies. */
 bool kb_manifest_has_portions_left(const kb_manifest *manifest);
 
 kb_suite_task *kb_manifest_find(const kb_manifest *manifest, const char *name); /* Or NULL. */

@@ -1,11 +1,10 @@
 /* Puts the overview of a captured program together from its ranking, its searches and its proof. */
 #include <math.h>
 
+#include "app/apply/apply.h"
 #include "app/suite/suite.h"
 #include "base/file.h"
 #include "project/capture/command.h"
-
-#define KB_PROOF_FILE "proof.json"
 
 kb_overview kb_overview_of_ranking(const kb_kernel_ranking *ranking)
 {
@@ -46,6 +45,7 @@ void kb_overview_take_search(kb_overview *overview, const char *task, const kb_s
     if (device && !overview->device) {
         overview->device = kb_strdup(device->name);
         overview->is_cpu = kb_device_is_cpu(device);
+        overview->is_sim = kb_device_is_sim(device);
     }
 }
 
@@ -112,18 +112,35 @@ static kb_measured_gain read_gain(const cJSON *object)
                               kb_json_number(object, "speedup_high")};
 }
 
+/* Gives NULL if the files held the result already. */
+static char *describe_files(const cJSON *applied)
+{
+    kb_buffer text = {0};
+    const cJSON *files = kb_json_get(applied, "files");
+    const cJSON *file;
+    cJSON_ArrayForEach (file, files) {
+        if (cJSON_IsString(file))
+            kb_buffer_printf(&text, "%s%s", text.size > 0 ? ", " : "its result is in ",
+                             file->valuestring);
+    }
+    return text.data;
+}
+
 static void add_proof(kb_overview *overview, const cJSON *proof)
 {
-    overview->is_proved = true;
-    overview->wall_gain = read_gain(proof);
-    overview->gpu_gain = read_gain(kb_json_get(proof, "gpu"));
+    overview->is_proved = !*kb_json_string(proof, "error");
+    if (overview->is_proved) {
+        overview->wall_gain = read_gain(proof);
+        overview->gpu_gain = read_gain(kb_json_get(proof, "gpu"));
+    }
     KB_EACH (kernel, overview->kernels) {
         const cJSON *applied = kernel->task ? find_applied(proof, kernel->task) : NULL;
         if (!applied || isnan(kernel->speedup))
             continue;
         kernel->stage = kb_json_bool(applied, "kept") ? KB_KERNEL_KEPT : KB_KERNEL_NOT_KEPT;
         free(kernel->note);
-        kernel->note = kb_json_copy_string(applied, "why_not");
+        kernel->note = kernel->stage == KB_KERNEL_KEPT ? describe_files(applied)
+                                                       : kb_json_copy_string(applied, "why_not");
     }
 }
 
@@ -131,7 +148,7 @@ kb_overview kb_suite_overview(const kb_manifest *manifest)
 {
     kb_overview overview = kb_overview_of_ranking(&manifest->ranking);
     cJSON *proof = read_proof(manifest->folder);
-    bool is_current = proof && !*kb_json_string(proof, "error");
+    bool is_current = proof != NULL;
     KB_EACH (task, manifest->tasks) {
         kb_id best = add_search(&overview, manifest, task);
         int64_t proved = kb_json_integer(find_applied(proof, task->name), "candidate");

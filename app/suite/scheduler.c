@@ -367,7 +367,7 @@ static void list_next_jobs(scheduler *self, bool is_first)
 static bool wait_for_replies(const scheduler *self)
 {
     const atomic_bool *is_steered = self->rules->is_steered;
-    if (!is_steered || !atomic_load(is_steered) || !kb_suite_is_waiting(self->suite))
+    if (!is_steered || !atomic_load(is_steered) || !kb_manifest_is_waiting(&self->suite->manifest))
         return false;
     struct pollfd stop = {.fd = kb_stop_descriptor(), .events = POLLIN};
     poll(&stop, 1, kb_poll_timeout(kb_clock_now() + REPORT_SECONDS));

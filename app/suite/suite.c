@@ -342,14 +342,6 @@ bool kb_suite_is_due(const kb_suite *suite, const kb_suite_task *task, kb_pass p
     return task->statuses[pass] != KB_PASS_STATUS_WAITING || may_have_replies(suite, task);
 }
 
-bool kb_suite_is_waiting(const kb_suite *suite)
-{
-    bool is_waiting = false;
-    KB_EACH (task, suite->manifest.tasks)
-        is_waiting = is_waiting || task->statuses[KB_PASS_SEARCH] == KB_PASS_STATUS_WAITING;
-    return is_waiting;
-}
-
 bool kb_suite_is_spent(const kb_suite *suite)
 {
     KB_EACH (task, suite->manifest.tasks) {
@@ -358,6 +350,29 @@ bool kb_suite_is_spent(const kb_suite *suite)
             return false;
     }
     return true;
+}
+
+char *kb_suite_describe_wait(const kb_suite *suite)
+{
+    if (!kb_manifest_is_waiting(&suite->manifest))
+        return kb_strdup("");
+    if (!kb_suite_has_model(suite))
+        return kb_strdup("a task that waits for replies goes on only with a --model\n");
+    return kb_format("waiting for %s: answer each NAME.prompt.md by saving the reply beside it as "
+                     "NAME.reply.md\n",
+                     kb_setting_string(&suite->settings, &kb_option_model));
+}
+
+int kb_suite_check_failures(const kb_suite *suite, kb_error *err)
+{
+    int failed = 0;
+    KB_EACH (task, suite->manifest.tasks)
+        failed += task->statuses[KB_PASS_SEARCH] == KB_PASS_STATUS_FAILED ||
+                  task->statuses[KB_PASS_TUNING] == KB_PASS_STATUS_FAILED;
+    if (failed == 0)
+        return KB_OK;
+    return kb_fail(err, KB_EVENDOR, "%d of the tasks failed; %s/logs says more", failed,
+                   suite->manifest.folder);
 }
 
 /* What a task's search may spend in all. */

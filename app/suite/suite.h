@@ -41,8 +41,13 @@ int32_t kb_suite_budget(const kb_suite *suite, const kb_suite_task *task, kb_pas
 /* Fails if the task has no session, or one that cannot be read. Close *out even then. */
 int kb_suite_read_search(kb_saved *out, const kb_manifest *manifest, const kb_suite_task *task);
 
-bool kb_suite_is_waiting(const kb_suite *suite); /* Whether some search waits for replies. */
-bool kb_suite_is_spent(const kb_suite *suite);   /* Whether each has finished or failed. */
+bool kb_suite_is_spent(const kb_suite *suite); /* Whether each search has finished or failed. */
+
+/* A line that says how to give the replies that some search waits for, or "". The caller frees it.
+ */
+char *kb_suite_describe_wait(const kb_suite *suite);
+
+int kb_suite_check_failures(const kb_suite *suite, kb_error *err); /* Fails if some pass has. */
 
 /* Whether running the pass could change anything. It opens no device. */
 bool kb_suite_is_due(const kb_suite *suite, const kb_suite_task *task, kb_pass pass);

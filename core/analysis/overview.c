@@ -52,6 +52,15 @@ kb_overview_kernel *kb_overview_find(const kb_overview *overview, const char *ta
     return NULL;
 }
 
+bool kb_overview_has_gain(const kb_overview *overview)
+{
+    KB_EACH (kernel, overview->kernels) {
+        if (kernel->speedup > 1)
+            return true;
+    }
+    return false;
+}
+
 int32_t kb_overview_spent(const kb_overview *overview)
 {
     int32_t spent = 0;
@@ -108,6 +117,13 @@ static void add_measured(kb_buffer *out, const kb_measured_gain *gain, const cha
     kb_buffer_puts(out, where);
 }
 
+static const char *basis_of(const kb_overview *overview)
+{
+    if (overview->is_sim)
+        return " from estimates";
+    return overview->is_cpu ? " from CPU times" : "";
+}
+
 char *kb_overview_describe(const kb_overview *overview)
 {
     kb_buffer text = {0};
@@ -121,8 +137,8 @@ char *kb_overview_describe(const kb_overview *overview)
         kb_buffer_printf(&text, " It can gain at most %sx.", kb_label_ratio(predicted.bound).text);
     if (predicted.has_result)
         kb_buffer_printf(&text, "\nPredicted%s: %sx for the run, and %sx on the GPU.",
-                         overview->is_cpu ? " from CPU times" : "",
-                         kb_label_ratio(predicted.wall).text, kb_label_ratio(predicted.gpu).text);
+                         basis_of(overview), kb_label_ratio(predicted.wall).text,
+                         kb_label_ratio(predicted.gpu).text);
     if (!isnan(overview->wall_gain.speedup)) {
         kb_buffer_puts(&text, "\nMeasured: ");
         add_measured(&text, &overview->wall_gain, " for the run");
@@ -159,7 +175,7 @@ static void add_kernel(cJSON *item, const kb_overview_kernel *kernel)
     kb_json_add_string(item, "name", kernel->name);
     kb_json_add_string(item, "task", kernel->task);
     kb_json_add_string(item, "state", kb_kernel_stage_names[kernel->stage]);
-    kb_json_add_string(item, "why_not", kernel->note);
+    kb_json_add_string(item, "why_not", kernel->stage == KB_KERNEL_KEPT ? NULL : kernel->note);
     kb_json_add_number(item, "share", kernel->share);
     kb_json_add_integer(item, "calls", kernel->calls);
     kb_json_add_number(item, "time_us", kernel->time_us);

@@ -25,7 +25,7 @@ extern const char *const kb_kernel_stage_names[];
 typedef struct {
     char *name;
     char *task; /* The name of its task, or NULL. */
-    char *note; /* Why it has no task, has failed or was not kept; or NULL. */
+    char *note; /* Why it has no task, failed or was not kept, or where it was kept; or NULL. */
     kb_kernel_stage stage;
     int64_t calls;
     double time_us;    /* Of all its calls in one run of the original program. */
@@ -49,6 +49,7 @@ typedef struct {
     char *command; /* As a shell would take it. */
     char *device;  /* The one on which the searches ran, or NULL. */
     bool is_cpu;
+    bool is_sim;
     double wall_s; /* Of the original program. Both are 0 until it has run. */
     double gpu_s;
     KB_ARRAY(kb_overview_kernel) kernels; /* The costliest first. */
@@ -64,6 +65,7 @@ kb_overview kb_overview_copy(const kb_overview *overview);
 void kb_overview_free(kb_overview *overview); /* Leaves it empty. */
 
 kb_overview_kernel *kb_overview_find(const kb_overview *overview, const char *task); /* Or NULL. */
+bool kb_overview_has_gain(const kb_overview *overview); /* Some search has found a faster kernel. */
 int32_t kb_overview_spent(const kb_overview *overview);
 
 /* The share of a kernel's own time that its result saves. It is 0 if that was not kept. */

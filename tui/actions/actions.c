@@ -196,6 +196,8 @@ static void do_cancel(kb_ui *ui, KB_UNUSED const char *argument)
 static void do_back(kb_ui *ui, KB_UNUSED const char *argument)
 {
     ui->is_over = !kb_windows_close(&ui->windows);
+    if (ui->is_over && ui->session->is_nested)
+        ui->ending = KB_TUI_BACK;
 }
 
 extern const kb_view kb_candidate_view, kb_chains_view, kb_comparison_view, kb_devices_view,

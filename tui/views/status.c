@@ -399,7 +399,8 @@ static const char *label_of(const kb_ui *ui, const kb_action *action)
         return label_of_pause(ui);
     if (strcmp(action->name, "pin") == 0 && kb_state_candidate(state, ui->selected)->pinned)
         return "unpin";
-    if (strcmp(action->name, "back") == 0 && ui->windows.stack.count == 0)
+    if (strcmp(action->name, "back") == 0 && ui->windows.stack.count == 0 &&
+        !ui->session->is_nested)
         return "quit";
     if (strcmp(action->name, "open") == 0 && kb_windows_focus(&ui->windows)->opens)
         return kb_windows_focus(&ui->windows)->opens;

@@ -6,7 +6,7 @@ import unittest
 from pathlib import Path
 
 import support
-from program_support import SAME_KERNEL, column, write_capture
+from program_support import MODEL, column, write_capture, write_index
 
 SLOW_START = support.tiny_kernel(
     "for (volatile int j = 0; j < 2000; j++) {}\ny[i] = 2 * x[i];", "BLOCK = 64"
@@ -19,7 +19,7 @@ class ProgramSuiteTest(support.TestCase):
         write_capture(self)
 
     def suite(self, *words, folder="hot"):
-        return self.kbench_json("suite", folder, "--device", "cpu", "--model", SAME_KERNEL, *words)
+        return self.kbench_json("suite", folder, "--device", "cpu", "--model", MODEL, *words)
 
     def test_the_budget_is_for_the_whole_program_and_follows_the_time(self):
         self.assertEqual(
@@ -69,7 +69,7 @@ class ProgramSuiteTest(support.TestCase):
         table = self.kbench("suite", "hot", "--device", "cpu", status=1).stdout
         self.assertIn("has compiler flags that you have not used", table)
         self.assertIn("not one of them", self.kbench("suite", "hot", "gelu", status=2).stderr)
-        write_capture(self, kernels=[{"name": "k", "share": 1, "time_us": 1, "task": "task.ini"}])
+        write_index(self, kernels=[{"name": "k", "share": 1, "time_us": 1, "task": "task.ini"}])
         self.assertIn("needs a folder of its own", self.kbench("show", "hot", status=2).stderr)
 
 
