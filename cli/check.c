@@ -1,5 +1,6 @@
 /* `check` evaluates kernel files, and prints their verdicts with the details. */
 #include "app/check/check.h"
+#include "app/trust.h"
 #include "cli/command.h"
 #include "core/options.h"
 #include "eval/host/options.h"
@@ -84,7 +85,7 @@ const kb_subcommand kb_subcommand_check = {
     .options = (const kb_option *const[]){&option_watch, &option_config, &option_size,
                                           &kb_option_no_timing, &option_min_speedup, &kb_option_asm,
                                           &kb_option_profile, &kb_option_compile_only,
-                                          &kb_option_arch, NULL},
+                                          &kb_option_arch, &kb_option_untrusted, NULL},
     .main_options = (const kb_option *const[]){&kb_option_device, &option_watch, &option_config,
                                                &kb_option_profile, &kb_option_asm,
                                                &kb_option_compile_only, &kb_option_json, NULL},

@@ -8,6 +8,7 @@
 #include "app/options.h"
 #include "app/print.h"
 #include "app/summary.h"
+#include "app/trust.h"
 #include "eval/host/options.h"
 #include "spec/kernel/config.h"
 #include "spec/task/chosen_sizes.h"
@@ -71,6 +72,8 @@ static kb_settings settings_for_inspection(const kb_settings *given)
     kb_settings_set(&settings, kb_option_asm.name, "false");
     kb_settings_set(&settings, kb_option_profile.name, "false");
     kb_settings_merge(&settings, given);
+    if (kb_setting_flag(given, &kb_option_untrusted))
+        kb_settings_set(&settings, kb_option_needs_sandbox.name, "true");
     return settings;
 }
 

@@ -12,6 +12,7 @@ typedef struct {
     kb_event_list events;
     kb_tui_session session;
     kb_ui ui;
+    kb_id forked;
 } screen_fixture;
 
 static inline void open_ui(screen_fixture *self)
@@ -41,6 +42,7 @@ static inline screen_fixture *screen_fixture_of(engine_fixture *fixture, bool is
         .texts = fixture->texts,
         .commands = kb_commands_new(NULL, is_replay ? NULL : fixture->inbox),
         .replay = is_replay ? &self->events : NULL,
+        .forked = &self->forked,
     };
     open_ui(self);
     return self;

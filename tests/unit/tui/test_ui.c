@@ -73,6 +73,74 @@ TEST(the_header_gives_the_best_and_its_speedup)
     clear_screen_fixture(self);
 }
 
+static screen_fixture *profiled_screen_fixture(void)
+{
+    static const char *const script[] = {"time=25", NULL};
+    engine_fixture *fixture = engine_fixture_new("time=100");
+    fixture->model.script = script;
+    fixture->evaluator.inspection =
+        "{\"profile\": {\"lines\": [{\"line\": 1, \"share\": 0.75}], \"findings\": ["
+        "{\"kind\": \"spill\", \"line\": 1, \"share\": 0.6, \"text\": \"9 MiB\"},"
+        "{\"kind\": \"barrier\", \"line\": 900, \"share\": 0.1, \"text\": \"long waits\"}]}}";
+    KB_EACH (size, fixture->task->sizes)
+        size->bytes = 8000;
+    fixture->evaluator.facts.copy_bandwidth = 4e8;
+    fixture->evaluator.port.device = &fixture->evaluator.facts;
+    engine_fixture_run(fixture, "chains=1 samples=1 steps=1");
+    return screen_fixture_of(fixture, false);
+}
+
+TEST(findings_show_by_line_above_the_diff_and_side_by_side)
+{
+    screen_fixture *self = profiled_screen_fixture();
+    assert_comes_to_show(self, "Findings: spills to local memory 60% -> 60%");
+    press(self, "V");
+    assert_comes_to_show(self, "#1, 100 us");
+    assert_comes_to_show(self, "#2, 25.0 us, 4.00× the start");
+    press(self, "L");
+    assert_comes_to_show(self, "75% ━━━━━ 1▸  1");
+    resize_term(24, 80);
+    assert_comes_to_show(self, "Measured: 9 MiB.");
+    assert_false(screen_shows("long waits"));
+    press(self, "l");
+    assert_comes_to_show(self, "Measured: long waits.");
+    clear_screen_fixture(self);
+}
+
+TEST(the_roofline_gives_each_kernel_its_share_of_the_roof)
+{
+    screen_fixture *self = profiled_screen_fixture();
+    press(self, "O");
+    assert_comes_to_show(self, "80 MB/s    20% of the roof");
+    assert_comes_to_show(self, "320 MB/s    80% of the roof");
+    clear_screen_fixture(self);
+}
+
+TEST(a_search_that_has_run_out_offers_an_edit_and_no_more_samples)
+{
+    engine_fixture *fixture = engine_fixture_new("time=100");
+    fixture->has_model = false;
+    engine_fixture_run(fixture, "budget=1000");
+    screen_fixture *self = screen_fixture_of(fixture, false);
+    assert_comes_to_show(self, "e to edit it");
+    assert_false(screen_shows("extend") || screen_shows("/1000"));
+    clear_screen_fixture(self);
+}
+
+TEST(a_finished_search_shows_no_challenger)
+{
+    static const char *const script[] = {"time=97 truly=100 a", "time=97 truly=100 b",
+                                         "time=97 truly=100 c", "time=97 truly=100 d",
+                                         "time=97 truly=100 e", NULL};
+    engine_fixture *fixture = engine_fixture_new("time=100");
+    fixture->model.script = script;
+    engine_fixture_run(fixture, "chains=1 samples=5 steps=1");
+    screen_fixture *self = screen_fixture_of(fixture, false);
+    assert_comes_to_show(self, "FINISHED");
+    assert_false(screen_shows("☆"));
+    clear_screen_fixture(self);
+}
+
 TEST(a_bar_of_the_histogram_filters_the_lineage)
 {
     screen_fixture *self = set_screen_fixture(false);
@@ -241,6 +309,10 @@ int main(void)
         cmocka_unit_test(a_filter_takes_states_times_and_words_of_a_cause),
         cmocka_unit_test(the_table_sorts_by_time_with_failures_last_in_both_orders),
         cmocka_unit_test(the_header_gives_the_best_and_its_speedup),
+        cmocka_unit_test(findings_show_by_line_above_the_diff_and_side_by_side),
+        cmocka_unit_test(the_roofline_gives_each_kernel_its_share_of_the_roof),
+        cmocka_unit_test(a_search_that_has_run_out_offers_an_edit_and_no_more_samples),
+        cmocka_unit_test(a_finished_search_shows_no_challenger),
         cmocka_unit_test(a_bar_of_the_histogram_filters_the_lineage),
         cmocka_unit_test(a_reply_can_be_watched_as_it_arrives),
         cmocka_unit_test(a_command_is_reported_by_its_answer_and_not_before),

@@ -2,7 +2,10 @@
 
 import json
 import signal
+import sys
 from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 
 import support
 from screen_support import ScreenCase
