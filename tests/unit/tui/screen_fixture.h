@@ -71,7 +71,7 @@ static inline void press(screen_fixture *self, const char *keys)
 static inline kb_press random_press(uint64_t bits)
 {
     static const char keys[] =
-        "1234567890WWXYZt?zz\t\t\r\r\033qjjkkhhllgG\4\25bunNamvo/#7 s,<>[]SRypxcC";
+        "1234567890LLOVWWXYZt?zz\t\t\r\r\033qjjkkhhllgG\4\25bunNamvo/#7 s,<>[]SRypxcC";
     if (bits % 4 == 0)
         return (kb_press){.key = KB_KEY_CLICK + (int)(bits / 4 % 3),
                           .x = (int)(bits / 16 % (uint64_t)COLS),

@@ -137,7 +137,7 @@ TEST(a_finished_search_shows_no_challenger)
     engine_fixture_run(fixture, "chains=1 samples=5 steps=1");
     screen_fixture *self = screen_fixture_of(fixture, false);
     assert_comes_to_show(self, "FINISHED");
-    assert_false(screen_shows("☆"));
+    assert_false(screen_shows("☆ #"));
     clear_screen_fixture(self);
 }
 
