@@ -29,7 +29,7 @@ typedef struct {
     kb_program_command command;
     char *folder; /* These two are absolute. */
     char *data_folder;
-    kb_survey survey;
+    kb_program_survey survey;
     kb_boundaries boundaries;
     KB_ARRAY(candidate) candidates;
     int runs;
@@ -63,8 +63,8 @@ static int check_cancelled(const capture *self, kb_error *err)
                                          : KB_OK;
 }
 
-static int run_program(kb_survey *out, capture *self, kb_watch_pass pass, const char *work_folder,
-                       kb_error *err)
+static int run_program(kb_program_survey *out, capture *self, kb_watch_pass pass,
+                       const char *work_folder, kb_error *err)
 {
     kb_program_outcome outcome;
     self->runs++;
@@ -290,7 +290,7 @@ static int accept_task(const capture *self, const candidate *each, kb_task_manne
 }
 
 /* A kernel that fails on a narrow recording stays open, for a wide one. */
-static int settle(const capture *self, candidate *each, const kb_survey *recording,
+static int settle(const capture *self, candidate *each, const kb_program_survey *recording,
                   const char *work_folder, kb_error *err)
 {
     report(self, kb_format("checking %s against the program's outputs", each->ranked->name));
@@ -327,7 +327,7 @@ static int carry_out(capture *self, const kb_record_orders *orders, const char *
     if (status == KB_OK)
         status = kb_file_write(path, content, err);
     free(path);
-    kb_survey recording = {0};
+    kb_program_survey recording = {0};
     if (status == KB_OK)
         status = run_program(&recording, self, KB_PASS_RECORD, work_folder, err);
     KB_EACH (each, self->candidates) {

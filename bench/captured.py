@@ -37,10 +37,14 @@ def read_list(path: Path) -> list[Program]:
 
 def capture(program: Program, folder: Path, *options: str) -> Any:
     command = [str(PROGRAM), "capture", "--json", "-o", str(folder), *options, "--"]
-    done = subprocess.run(
-        command + program.command, cwd=program.folder, check=False, capture_output=True, text=True
-    )
-    folder.with_suffix(".log").write_text(done.stderr)
+    with folder.with_suffix(".log").open("w") as log:
+        done = subprocess.run(
+            command + program.command,
+            cwd=program.folder,
+            check=False,
+            stdout=subprocess.PIPE,
+            stderr=log,
+        )
     return json.loads(done.stdout) if done.stdout else {"error": f"status {done.returncode}"}
 
 

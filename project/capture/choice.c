@@ -10,6 +10,7 @@
 #define OWN_SIZE_SHARE 0.15    /* Among many shapes, one with this share is always timed. */
 #define MOST_EXTRA_BYTES ((uint64_t)1 << 30) /* Of the buffers at the sizes that are not timed. */
 #define USABLE_CACHE_SHARE 0.75
+#define TIME_NOISE 0.25
 
 enum {
     MOST_SHAPES = 6, /* If there are more, some stand for the others. */
@@ -35,7 +36,7 @@ typedef struct {
     uint64_t extra_bytes;
 } chooser;
 
-static const kb_surveyed_launch *launch_of(const kb_survey *survey, size_t call)
+static const kb_surveyed_launch *launch_of(const kb_program_survey *survey, size_t call)
 {
     return &survey->launches.items[survey->calls.items[call].launch];
 }
@@ -70,7 +71,7 @@ static int describe(shape *out, const kb_hot_kernel *hot, const kb_surveyed_laun
 /* A launch that cannot be described is left out, and `err` keeps the reason. */
 static void find_shapes(chooser *self, bool is_cut, kb_error *err)
 {
-    const kb_survey *survey = self->hot->survey;
+    const kb_program_survey *survey = self->hot->survey;
     size_t *shape_of_launch = kb_alloc(survey->launches.count, sizeof(size_t));
     kb_map shape_of_key = {0};
     int64_t calls = 0;
@@ -78,11 +79,12 @@ static void find_shapes(chooser *self, bool is_cut, kb_error *err)
         shape found;
         if (describe(&found, self->hot, *launch, err) != KB_OK)
             continue;
-        if (!kb_map_get(&shape_of_key, found.key)) {
-            KB_PUSH(self->shapes, found);
-            kb_map_set(&shape_of_key, found.key, (int64_t)self->shapes.count);
-        }
         size_t place = (size_t)kb_map_get(&shape_of_key, found.key);
+        if (place == 0 || !self->shapes.items) {
+            KB_PUSH(self->shapes, found);
+            place = self->shapes.count;
+            kb_map_set(&shape_of_key, found.key, (int64_t)place);
+        }
         shape_of_launch[*launch - survey->launches.items] = place;
         self->shapes.items[place - 1].time_us += (*launch)->time_us;
         calls += (*launch)->calls;
@@ -145,7 +147,7 @@ static void choose(chooser *self, shape *of, size_t call, kb_size_kind kind, con
 
 /* The middle call, unless the data makes the time vary so much that it is not typical. Then it is
  * the call by which half of the time has been spent. */
-static size_t find_typical_call(const kb_survey *survey, const shape *of)
+static size_t find_typical_call(const kb_program_survey *survey, const shape *of)
 {
     double total_us = 0;
     KB_EACH (call, of->calls)
@@ -184,8 +186,16 @@ static double mean_time(const shape *of)
     return fmax(of->time_us / (double)of->calls.count, 1e-3);
 }
 
-/* A shape that is not timed adds its time to that timed shape whose launches take most nearly as
- * long as its own. */
+/* Shapes are near if their launches take about as long. Where that is so within the noise, they are
+ * near if they come one after the other. */
+static double distance_between(const chooser *self, const shape *a, const shape *b)
+{
+    double apart = fabs(log(mean_time(a) / mean_time(b)));
+    return fmax(apart - TIME_NOISE, 0) +
+           TIME_NOISE * fabs((double)(a - b)) / (double)self->shapes.count;
+}
+
+/* A shape that is not timed adds its time to the nearest that is. */
 static void choose_timed(chooser *self)
 {
     bool has_many = self->shapes.count > MOST_SHAPES;
@@ -208,8 +218,7 @@ static void choose_timed(chooser *self)
         size_t nearest = 0;
         double least = INFINITY;
         for (size_t i = 0; i < KB_COUNT(timed) && timed[i]; i++) {
-            double distance =
-                timed[i] == each ? -1 : fabs(log(mean_time(timed[i]) / mean_time(each)));
+            double distance = distance_between(self, timed[i], each);
             nearest = distance < least ? i : nearest;
             least = fmin(distance, least);
         }

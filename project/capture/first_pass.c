@@ -67,7 +67,7 @@ static kb_words make_environment(const kb_program_command *command, kb_watch_pas
     return variables;
 }
 
-static int read_logs(kb_survey *out, const char *folder, kb_error *err)
+static int read_logs(kb_program_survey *out, const char *folder, kb_error *err)
 {
     kb_words logs = kb_folder_list(folder, KB_LOG_PREFIX);
     int status = KB_OK;
@@ -82,10 +82,11 @@ static int read_logs(kb_survey *out, const char *folder, kb_error *err)
     return status;
 }
 
-int kb_watch_program(kb_survey *out, kb_program_outcome *outcome, const kb_program_command *command,
-                     kb_watch_pass pass, const char *folder, kb_error *err)
+int kb_watch_program(kb_program_survey *out, kb_program_outcome *outcome,
+                     const kb_program_command *command, kb_watch_pass pass, const char *folder,
+                     kb_error *err)
 {
-    *out = (kb_survey){0};
+    *out = (kb_program_survey){0};
     *outcome = (kb_program_outcome){0};
     const kb_asset *asset = kb_asset_find(LIBRARY_ASSET);
     char *library = kb_path_join(folder, "libkbench-watch.so");
@@ -111,7 +112,8 @@ static bool is_built_for_amd(const char *program)
     return names_it;
 }
 
-int kb_explain_no_kernels(const kb_survey *survey, const kb_program_command *command, kb_error *err)
+int kb_explain_no_kernels(const kb_program_survey *survey, const kb_program_command *command,
+                          kb_error *err)
 {
     const char *program = command->argv[0];
     if (survey->problem)
@@ -177,7 +179,7 @@ static int compare_times(const void *a, const void *b)
     return strcmp(left->symbol, right->symbol);
 }
 
-kb_kernel_ranking kb_rank_kernels(kb_survey *survey, const kb_program_outcome *outcome,
+kb_kernel_ranking kb_rank_kernels(kb_program_survey *survey, const kb_program_outcome *outcome,
                                   const kb_program_command *command)
 {
     kb_kernel_ranking ranking = {
@@ -218,7 +220,7 @@ int kb_time_kernels(kb_kernel_ranking *out, kb_program_outcome *outcome,
     int status = kb_folder_make_temporary(&folder, err);
     if (status != KB_OK)
         return status;
-    kb_survey survey;
+    kb_program_survey survey;
     status = kb_watch_program(&survey, outcome, command, KB_PASS_TIME, folder, err);
     if (status == KB_OK)
         *out = kb_rank_kernels(&survey, outcome, command);

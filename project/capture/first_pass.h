@@ -14,14 +14,15 @@ int kb_time_kernels(kb_kernel_ranking *out, kb_program_outcome *outcome,
 
 /* One run of any pass. `folder` is the absolute path of its work folder, which holds no log yet.
  * Whatever the result, release *out and outcome->output. */
-int kb_watch_program(kb_survey *out, kb_program_outcome *outcome, const kb_program_command *command,
-                     kb_watch_pass pass, const char *folder, kb_error *err);
+int kb_watch_program(kb_program_survey *out, kb_program_outcome *outcome,
+                     const kb_program_command *command, kb_watch_pass pass, const char *folder,
+                     kb_error *err);
 
 /* Fails with KB_EINPUT and the reason why a run showed no kernel. */
-int kb_explain_no_kernels(const kb_survey *survey, const kb_program_command *command,
+int kb_explain_no_kernels(const kb_program_survey *survey, const kb_program_command *command,
                           kb_error *err);
 
-kb_kernel_ranking kb_rank_kernels(kb_survey *survey, const kb_program_outcome *outcome,
+kb_kernel_ranking kb_rank_kernels(kb_program_survey *survey, const kb_program_outcome *outcome,
                                   const kb_program_command *command);
 
 #endif

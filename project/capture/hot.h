@@ -64,7 +64,7 @@ typedef KB_ARRAY(kb_boundary) kb_boundaries;
 
 typedef struct {
     /* The caller sets these, and they are borrowed. */
-    const kb_survey *survey;
+    const kb_program_survey *survey;
     const kb_boundaries *boundaries;
     const kb_surveyed_kernel *kernel;
     const char *name;   /* Demangled. */
@@ -89,8 +89,8 @@ typedef struct {
 
     /* recording.c, by argument */
     bool is_changed[KB_MAX_ARGS];
-    bool is_idle[KB_MAX_ARGS];       /* The source suggests an output, but it stays zero. */
-    bool has_unchanged[KB_MAX_ARGS]; /* Some element may have been left alone. */
+    bool is_idle[KB_MAX_ARGS]; /* The source suggests an output, but it stays zero. */
+    bool is_partial[KB_MAX_ARGS];
 } kb_hot_kernel;
 
 void kb_hot_free(kb_hot_kernel *hot);
@@ -127,7 +127,7 @@ void kb_hot_fit(kb_hot_kernel *hot);
 
 /* reach.c */
 
-kb_boundaries kb_boundaries_of(const kb_survey *survey); /* The caller frees the items. */
+kb_boundaries kb_boundaries_of(const kb_program_survey *survey); /* The caller frees the items. */
 
 /* The first boundary above an address. There is one for any address within an allocation. */
 uint64_t kb_boundary_after(const kb_boundaries *boundaries, uint32_t process, uint64_t address);
@@ -151,11 +151,19 @@ void kb_hot_order(kb_record_orders *orders, kb_hot_kernel *hot);
 
 /* Moves what was recorded from the work folder into the data folder. The kernel borrows from
  * `recording` from then on. */
-int kb_hot_collect(kb_hot_kernel *hot, const kb_survey *recording, const char *work_folder,
+int kb_hot_collect(kb_hot_kernel *hot, const kb_program_survey *recording, const char *work_folder,
                    const char *data_folder, kb_error *err);
 
 /* Makes the next choice a wide one. False if that would record nothing more. */
 bool kb_hot_widen(kb_hot_kernel *hot);
+
+/* buffers.c */
+
+/* Whether the `reads_outputs` of a manner would give another task. */
+bool kb_hot_can_read_outputs(const kb_hot_kernel *hot);
+
+/* Corrects the kinds of buffers from why the evaluator refused the task. False if none changes. */
+bool kb_hot_heed(kb_hot_kernel *hot, const char *objection);
 
 /* task_text.c */
 
@@ -164,12 +172,6 @@ typedef struct {
     bool reads_outputs;    /* Outputs are taken to be read too, whatever the source suggests. */
     bool expects_outputs;  /* The sizes name the program's outputs, for the check of the task. */
 } kb_task_manner;
-
-/* Whether `reads_outputs` would give another task. */
-bool kb_hot_can_read_outputs(const kb_hot_kernel *hot);
-
-/* Corrects the kinds of buffers from why the evaluator refused the task. False if none changes. */
-bool kb_hot_heed(kb_hot_kernel *hot, const char *objection);
 
 /* Writes the task's files. This alone may fail with KB_EIO. */
 int kb_hot_write(const kb_hot_kernel *hot, const kb_task_manner *manner, kb_error *err);

@@ -29,7 +29,7 @@ static void add_boundary(kb_boundaries *boundaries, kb_map *seen, kb_boundary bo
     kb_map_set(seen, key, 1);
 }
 
-kb_boundaries kb_boundaries_of(const kb_survey *survey)
+kb_boundaries kb_boundaries_of(const kb_program_survey *survey)
 {
     kb_boundaries boundaries = {0};
     kb_map seen = {0};

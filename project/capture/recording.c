@@ -1,4 +1,6 @@
 /* Orders the recording of a kernel's chosen launches, and turns the result into stored data. */
+#include <math.h>
+
 #include "base/file.h"
 #include "project/capture/hot.h"
 #include "spec/data/stored.h"
@@ -7,6 +9,7 @@
 /* For a larger buffer, a narrow attempt trusts what the source says of its use, and so copies it
  * only before or only after the launch. */
 #define COPIED_TWICE_BYTES ((uint64_t)64 << 20)
+#define LEAST_WHOLE_SHARE 0.9
 
 static bool has_region(const kb_hot_kernel *hot, const kb_chosen_launch *chosen, size_t slot)
 {
@@ -120,7 +123,8 @@ typedef struct {
     kb_chosen_launch *chosen;
     const kb_hot_slot *slot;
     const char *data_folder;
-    char *paths[2]; /* Before and after the launch; NULL for one that was not recorded. */
+    double *most_changed; /* By argument: the largest share of it that one launch has changed. */
+    char *paths[2];       /* Before and after the launch; NULL for one that was not recorded. */
     kb_span contents[2];
 } recorded_region;
 
@@ -144,22 +148,22 @@ static field_layout lay_out(const recorded_region *self, size_t field)
                           layout.fields[field].count * element_bytes, layout.bytes};
 }
 
+/* A few elements may get the value that they had, and so may all if the launch repeats an earlier
+ * one. So neither makes the output partial. */
 static void note_changes(const recorded_region *self, field_layout field)
 {
-    bool *is_changed = &self->hot->is_changed[field.arg];
-    bool *has_unchanged = &self->hot->has_unchanged[field.arg];
     kb_span before = self->contents[0];
     kb_span after = self->contents[1];
-    if (!self->paths[0] || !self->paths[1] || kb_span_equal(before, after)) {
-        *has_unchanged = true;
+    if (!self->paths[0] || !self->paths[1] || kb_span_equal(before, after))
         return;
-    }
-    for (size_t at = field.offset; at < before.size && !(*is_changed && *has_unchanged);
-         at += field.stride) {
-        bool is_same = memcmp(before.data + at, after.data + at, field.bytes) == 0;
-        *is_changed |= !is_same;
-        *has_unchanged |= is_same;
-    }
+    size_t count = before.size / field.stride;
+    size_t changed = 0;
+    for (size_t at = field.offset; at < before.size; at += field.stride)
+        changed += memcmp(before.data + at, after.data + at, field.bytes) != 0;
+    self->hot->is_changed[field.arg] |= changed > 0;
+    if (changed > 0)
+        self->most_changed[field.arg] =
+            fmax(self->most_changed[field.arg], (double)changed / (double)count);
 }
 
 static int write_field(const char *path, kb_span content, field_layout field, kb_error *err)
@@ -209,8 +213,8 @@ static int collect_region(recorded_region *self, uint64_t bytes, kb_error *err)
     return status;
 }
 
-static int collect_launch(kb_hot_kernel *hot, kb_chosen_launch *chosen, const char *work_folder,
-                          const char *data_folder, kb_error *err)
+static int collect_launch(double *most_changed, kb_hot_kernel *hot, kb_chosen_launch *chosen,
+                          const char *work_folder, const char *data_folder, kb_error *err)
 {
     int status = KB_OK;
     uint32_t number = 0;
@@ -218,7 +222,8 @@ static int collect_launch(kb_hot_kernel *hot, kb_chosen_launch *chosen, const ch
         if (!has_region(hot, chosen, i))
             continue;
         kb_region region = region_of(hot, chosen, i);
-        recorded_region self = {hot, chosen, &hot->slots.items[i], .data_folder = data_folder};
+        recorded_region self = {hot, chosen, &hot->slots.items[i], .data_folder = data_folder,
+                                .most_changed = most_changed};
         if (region.wants_before)
             self.paths[0] =
                 kb_format("%s/" KB_MEMORY_FILE, work_folder, chosen->order, number, "before");
@@ -272,7 +277,7 @@ static bool is_as_planned(const kb_hot_kernel *hot, const kb_chosen_launch *chos
 
 static const kb_surveyed_launch *find_recorded(const kb_hot_kernel *hot,
                                                const kb_chosen_launch *chosen,
-                                               const kb_survey *recording, kb_error *reason)
+                                               const kb_program_survey *recording, kb_error *reason)
 {
     KB_EACH (fact, recording->recorded) {
         const kb_surveyed_launch *launch = &recording->launches.items[fact->launch];
@@ -296,20 +301,23 @@ static bool repeats(const kb_hot_kernel *hot, const kb_chosen_launch *a, const k
     return is_same;
 }
 
-int kb_hot_collect(kb_hot_kernel *hot, const kb_survey *recording, const char *work_folder,
+int kb_hot_collect(kb_hot_kernel *hot, const kb_program_survey *recording, const char *work_folder,
                    const char *data_folder, kb_error *err)
 {
     memset(hot->is_changed, 0, sizeof hot->is_changed);
-    memset(hot->has_unchanged, 0, sizeof hot->has_unchanged);
+    double most_changed[KB_MAX_ARGS] = {0};
     kb_error reason;
     kb_error_set(&reason, KB_EINPUT, "the program did not make the same launches of it again");
     size_t kept = 0;
     bool has_timed = false;
     KB_EACH (chosen, hot->chosen) {
         chosen->recorded = find_recorded(hot, chosen, recording, &reason);
-        if (chosen->recorded && collect_launch(hot, chosen, work_folder, data_folder, err) != KB_OK)
+        if (chosen->recorded &&
+            collect_launch(most_changed, hot, chosen, work_folder, data_folder, err) != KB_OK)
             return KB_EIO;
     }
+    for (size_t i = 0; i < KB_MAX_ARGS; i++)
+        hot->is_partial[i] = hot->is_changed[i] && most_changed[i] < LEAST_WHOLE_SHARE;
     KB_EACH (chosen, hot->chosen) {
         has_timed |= chosen->recorded && chosen->kind == KB_SIZE_TIME;
         bool is_new = chosen->recorded != NULL;

@@ -2,7 +2,7 @@
 
 /* The numbers in a log mean something only within its process. */
 typedef struct {
-    kb_survey *survey;
+    kb_program_survey *survey;
     size_t first_launch;
     kb_map call_of_correlation; /* Holds 1 + the index. */
     kb_map calls_of_name;
@@ -29,7 +29,7 @@ static void *take_array(kb_span *rest, size_t count, size_t size)
     return items;
 }
 
-const kb_surveyed_kernel *kb_survey_find(const kb_survey *survey, uint64_t name)
+const kb_surveyed_kernel *kb_survey_find(const kb_program_survey *survey, uint64_t name)
 {
     int64_t place = name ? kb_map_get(&survey->kernel_of_name, name) : 0;
     return place > 0 ? &survey->kernels.items[place - 1] : NULL;
@@ -42,7 +42,7 @@ static kb_surveyed_kernel *kernel_named(const log_reader *self, uint64_t name)
 
 static bool read_name(const log_reader *self, kb_span text)
 {
-    kb_survey *survey = self->survey;
+    kb_program_survey *survey = self->survey;
     uint64_t name = kb_fact_hash(text.data, text.size, 0);
     if (!kb_survey_find(survey, name)) {
         KB_PUSH(survey->kernels, (kb_surveyed_kernel){.name = name, .symbol = kb_span_dup(text)});
@@ -215,7 +215,7 @@ static void assign_graph_times(const log_reader *self)
     kb_map_free(&calls);
 }
 
-void kb_survey_add_log(kb_survey *survey, kb_span log)
+void kb_survey_add_log(kb_program_survey *survey, kb_span log)
 {
     log_reader self = {.survey = survey, .first_launch = survey->launches.count};
     kb_fact_head head;
@@ -229,7 +229,7 @@ void kb_survey_add_log(kb_survey *survey, kb_span log)
     kb_map_free(&self.unassigned_ns);
 }
 
-void kb_survey_free(kb_survey *survey)
+void kb_survey_free(kb_program_survey *survey)
 {
     KB_EACH (kernel, survey->kernels) {
         free(kernel->symbol);
@@ -244,7 +244,7 @@ void kb_survey_free(kb_survey *survey)
     free(survey->busy.items);
     kb_map_free(&survey->kernel_of_name);
     free(survey->problem);
-    *survey = (kb_survey){0};
+    *survey = (kb_program_survey){0};
 }
 
 const kb_pointer_fact *kb_launch_pointer(const kb_surveyed_launch *launch, uint32_t offset)
@@ -263,7 +263,7 @@ static int compare_starts(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-double kb_survey_busy_seconds(kb_survey *survey)
+double kb_survey_busy_seconds(kb_program_survey *survey)
 {
     if (survey->busy.count > 0)
         qsort(survey->busy.items, survey->busy.count, sizeof *survey->busy.items, compare_starts);

@@ -47,18 +47,20 @@ typedef struct {
     kb_map kernel_of_name; /* Holds 1 + the index. */
     uint32_t process_count;
     char *problem; /* Why some process could not be watched, or not fully; else NULL. */
-} kb_survey;
+} kb_program_survey;
 
 /* Adds one process. A log may be cut short, so the reading ends at the first fact that is not
  * whole or not sound. */
-void kb_survey_add_log(kb_survey *survey, kb_span log);
-void kb_survey_free(kb_survey *survey); /* Leaves it empty. */
+void kb_survey_add_log(kb_program_survey *survey, kb_span log);
+void kb_survey_free(kb_program_survey *survey); /* Leaves it empty. */
 
-const kb_surveyed_kernel *kb_survey_find(const kb_survey *survey, uint64_t name); /* Or NULL. */
+const kb_surveyed_kernel *kb_survey_find(const kb_program_survey *survey,
+                                         uint64_t name); /* Or NULL. */
 
 /* The pointer at this offset among the parameters, or NULL if those bytes are no known address. */
 const kb_pointer_fact *kb_launch_pointer(const kb_surveyed_launch *launch, uint32_t offset);
 
-double kb_survey_busy_seconds(kb_survey *survey); /* The time during which any kernel ran. */
+double
+kb_survey_busy_seconds(kb_program_survey *survey); /* The time during which any kernel ran. */
 
 #endif

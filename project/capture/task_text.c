@@ -1,10 +1,10 @@
-/* Writes the task of a recorded kernel: its task.ini, and its source with a launch line. */
+/* Writes the task of a recorded kernel, and the files that it names. */
 #include <inttypes.h>
 #include <math.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "project/capture/hot.h"
+#include "project/capture/buffers.h"
 #include "spec/cpp/tokens.h"
 #include "spec/data/stored.h"
 #include "spec/task/fields.h"
@@ -25,146 +25,6 @@ typedef struct {
     kb_buffer text;
 } writer;
 
-static size_t index_of(const kb_hot_kernel *hot, const kb_arg *arg)
-{
-    return (size_t)(arg - hot->drafted->args.items);
-}
-
-static size_t root_of(const kb_hot_kernel *hot, size_t slot)
-{
-    return hot->chosen.items[0].reaches[slot].root;
-}
-
-static bool is_buffer(const kb_hot_kernel *hot, size_t slot)
-{
-    return hot->slots.items[slot].kind != KB_SLOT_SCALAR && root_of(hot, slot) == slot;
-}
-
-static bool is_null(const kb_hot_kernel *hot, const kb_chosen_launch *chosen, size_t slot)
-{
-    return hot->slots.items[slot].kind == KB_SLOT_POINTER && !chosen->reaches[slot].address;
-}
-
-/* A number that each size has for a slot: its length in items, or its offset in elements. */
-typedef enum {
-    LENGTH,
-    OFFSET,
-} measure;
-
-static uint64_t measure_at(const kb_hot_kernel *hot, const kb_chosen_launch *chosen, size_t slot,
-                           measure what)
-{
-    const kb_reach *reach = &chosen->reaches[slot];
-    if (what == LENGTH)
-        return reach->bytes / hot->slots.items[slot].item_bytes;
-    uint64_t bytes = reach->address - chosen->reaches[reach->root].start;
-    return reach->address ? bytes / kb_dtype_size(hot->slots.items[slot].arg->shape.type) : 0;
-}
-
-static bool has_fitted_length(const kb_hot_kernel *hot, size_t slot)
-{
-    const kb_hot_slot *own = &hot->slots.items[slot];
-    for (size_t i = 0; own->count && i < hot->chosen.count; i++) {
-        const kb_chosen_launch *chosen = &hot->chosen.items[i];
-        kb_launch_values values;
-        kb_hot_bind(&values, hot, chosen->recorded);
-        int64_t count;
-        kb_error ignored;
-        if (kb_expr_integer(&count, own->count, &values.scope, &ignored) != KB_OK ||
-            (!is_null(hot, chosen, slot) &&
-             (uint64_t)count != measure_at(hot, chosen, slot, LENGTH)))
-            return false;
-    }
-    return own->count != NULL;
-}
-
-/* Gives the number if all sizes agree on it, and otherwise the name of a dimension. */
-static kb_label spell(const kb_hot_kernel *hot, size_t slot, measure what, bool *is_dimension)
-{
-    const kb_chosen_launch *first = NULL;
-    *is_dimension = false;
-    KB_EACH (chosen, hot->chosen) {
-        if (is_null(hot, chosen, slot))
-            continue;
-        first = first ? first : chosen;
-        *is_dimension |= measure_at(hot, chosen, slot, what) != measure_at(hot, first, slot, what);
-    }
-    if (!*is_dimension)
-        return kb_label_format("%" PRIu64,
-                               first ? measure_at(hot, first, slot, what) : what == LENGTH);
-    const char *name = kb_arg_passed_name(hot->slots.items[slot].arg);
-    const char *ending = what == LENGTH ? "length" : "offset";
-    kb_label label = kb_label_format("%.70s_%s", name, ending);
-    bool is_taken = kb_task_find_arg(hot->drafted, label.text) >= 0;
-    return is_taken ? kb_label_format("%.70s_own_%s", name, ending) : label;
-}
-
-static bool has_all_before(const kb_hot_kernel *hot, size_t slot, const kb_arg *arg)
-{
-    KB_EACH (chosen, hot->chosen) {
-        if (!is_null(hot, chosen, slot) && !chosen->before[index_of(hot, arg)].text[0])
-            return false;
-    }
-    return true;
-}
-
-/* The recording shows what changed, but not what was read, so that is taken from the source. If the
- * source misleads, the reference fails to give the program's outputs. */
-static kb_access access_of(const kb_hot_kernel *hot, size_t slot, const kb_arg *arg,
-                           bool reads_outputs)
-{
-    bool is_changed = hot->is_changed[index_of(hot, arg)];
-    if (hot->is_idle[index_of(hot, arg)] && !is_changed)
-        return KB_ACCESS_IN;
-    if (kb_slot_is_shared(hot, slot)) {
-        bool is_written = is_changed;
-        for (size_t i = 0; i < hot->slots.count; i++)
-            is_written |= root_of(hot, i) == slot && kb_arg_is_output(hot->slots.items[i].arg);
-        return is_written ? KB_ACCESS_INOUT : KB_ACCESS_IN;
-    }
-    if (arg->access == KB_ACCESS_OUT && !(reads_outputs && has_all_before(hot, slot, arg)))
-        return KB_ACCESS_OUT;
-    return is_changed || kb_arg_is_output(arg) ? KB_ACCESS_INOUT : KB_ACCESS_IN;
-}
-
-bool kb_hot_can_read_outputs(const kb_hot_kernel *hot)
-{
-    for (size_t i = 0; i < hot->slots.count; i++) {
-        const kb_hot_slot *slot = &hot->slots.items[i];
-        for (size_t field = 0; is_buffer(hot, i) && field < slot->field_count; field++) {
-            const kb_arg *arg = slot->arg + field;
-            if (access_of(hot, i, arg, true) != access_of(hot, i, arg, false))
-                return true;
-        }
-    }
-    return false;
-}
-
-/* A launch in a graph shows no changes, and nor does one that writes what was there already. The
- * evaluator runs the kernel on other inputs too, so its objections say more. */
-bool kb_hot_heed(kb_hot_kernel *hot, const char *objection)
-{
-    bool has_learnt = false;
-    for (size_t i = 0; i < hot->slots.count; i++) {
-        const kb_hot_slot *slot = &hot->slots.items[i];
-        for (size_t field = 0; is_buffer(hot, i) && field < slot->field_count; field++) {
-            const kb_arg *arg = slot->arg + field;
-            size_t index = index_of(hot, arg);
-            char *changed = kb_format(" %s is an input, and was changed", arg->name);
-            char *idle = kb_format("writes zeros to %s would pass", arg->name);
-            bool was_changed = hot->is_changed[index];
-            bool was_idle = hot->is_idle[index];
-            hot->is_changed[index] |= strstr(objection, changed) != NULL;
-            hot->is_idle[index] |= strstr(objection, idle) && has_all_before(hot, i, arg);
-            has_learnt |=
-                !was_changed && (hot->is_changed[index] || hot->is_idle[index] != was_idle);
-            free(idle);
-            free(changed);
-        }
-    }
-    return has_learnt;
-}
-
 /* A kernel may rely on no more alignment than every launch of the program gave it. */
 static uint64_t alignment_of(const kb_hot_kernel *hot, size_t slot)
 {
@@ -183,12 +43,12 @@ static void add_buffer(writer *self, size_t index, const kb_arg *arg)
     static const char *const kinds[] = {"in", "out", "inout"};
     const kb_hot_kernel *hot = self->hot;
     const kb_hot_slot *slot = &hot->slots.items[index];
-    kb_access access = access_of(hot, index, arg, self->manner->reads_outputs);
+    kb_access access = kb_hot_access(hot, index, arg, self->manner->reads_outputs);
     bool is_dimension;
-    kb_label length = spell(hot, index, LENGTH, &is_dimension);
-    kb_buffer_printf(&self->text, "%s = %s %s[%s", arg->name, kinds[access],
-                     kb_dtype_name(arg->shape.type),
-                     has_fitted_length(hot, index) ? kb_expr_text(slot->count) : length.text);
+    kb_label length = kb_slot_spell(hot, index, KB_MEASURE_LENGTH, &is_dimension);
+    kb_buffer_printf(
+        &self->text, "%s = %s %s[%s", arg->name, kinds[access], kb_dtype_name(arg->shape.type),
+        kb_slot_has_fitted_length(hot, index) ? kb_expr_text(slot->count) : length.text);
     for (size_t axis = 1; arg->array && axis < arg->shape.rank; axis++)
         kb_buffer_printf(&self->text, ",%s", kb_expr_text(arg->shape.extents[axis]));
     if (slot->lanes > 1)
@@ -199,7 +59,7 @@ static void add_buffer(writer *self, size_t index, const kb_arg *arg)
         alignment = alignment_of(hot, index);
     if (alignment > 0)
         kb_buffer_printf(&self->text, " align(%" PRIu64 ")", alignment);
-    bool is_partial = access != KB_ACCESS_IN && hot->has_unchanged[index_of(hot, arg)];
+    bool is_partial = access != KB_ACCESS_IN && hot->is_partial[kb_hot_arg_index(hot, arg)];
     kb_buffer_printf(&self->text, "%s%s\n", slot->symbol ? " symbol" : "",
                      is_partial ? " partial" : "");
 }
@@ -212,7 +72,8 @@ static void add_args(writer *self)
         if (slot->kind == KB_SLOT_SCALAR)
             kb_buffer_printf(&self->text, "%s = %s\n", slot->arg->name,
                              kb_dtype_name(slot->arg->shape.type));
-        for (size_t field = 0; is_buffer(self->hot, i) && field < slot->field_count; field++)
+        for (size_t field = 0; kb_slot_is_buffer(self->hot, i) && field < slot->field_count;
+             field++)
             add_buffer(self, i, slot->arg + field);
     }
 }
@@ -235,14 +96,14 @@ static kb_label spell_value(kb_value value, kb_dtype type)
 static void add_data(writer *self, const kb_chosen_launch *chosen, size_t index)
 {
     const kb_hot_slot *slot = &self->hot->slots.items[index];
-    if (is_null(self->hot, chosen, index)) {
+    if (kb_slot_is_null(self->hot, chosen, index)) {
         kb_buffer_printf(&self->text, " %s=null", kb_arg_passed_name(slot->arg));
         return;
     }
     for (const kb_arg *arg = slot->arg; arg < slot->arg + slot->field_count; arg++) {
-        kb_access access = access_of(self->hot, index, arg, self->manner->reads_outputs);
-        const char *after = chosen->after[index_of(self->hot, arg)].text;
-        const char *before = chosen->before[index_of(self->hot, arg)].text;
+        kb_access access = kb_hot_access(self->hot, index, arg, self->manner->reads_outputs);
+        const char *after = chosen->after[kb_hot_arg_index(self->hot, arg)].text;
+        const char *before = chosen->before[kb_hot_arg_index(self->hot, arg)].text;
         bool is_expected = access != KB_ACCESS_IN && self->manner->expects_outputs && *after;
         if (access != KB_ACCESS_OUT)
             kb_buffer_printf(&self->text, " %s=stored(%s)", arg->name, before);
@@ -253,13 +114,13 @@ static void add_data(writer *self, const kb_chosen_launch *chosen, size_t index)
     }
 }
 
-static void add_measure(writer *self, const kb_chosen_launch *chosen, size_t slot, measure what)
+static void add_measure(writer *self, const kb_chosen_launch *chosen, size_t slot, kb_measure what)
 {
     bool is_dimension;
-    kb_label name = spell(self->hot, slot, what, &is_dimension);
+    kb_label name = kb_slot_spell(self->hot, slot, what, &is_dimension);
     if (is_dimension)
         kb_buffer_printf(&self->text, " %s=%" PRIu64, name.text,
-                         measure_at(self->hot, chosen, slot, what));
+                         kb_slot_measure(self->hot, chosen, slot, what));
 }
 
 static size_t count_timed(const kb_hot_kernel *hot, double *time_us)
@@ -289,9 +150,9 @@ static int add_size(writer *self, const kb_chosen_launch *chosen, kb_error *err)
                              spell_value(value, slot->arg->shape.type).text);
             continue;
         }
-        if (is_buffer(hot, i) && !has_fitted_length(hot, i))
-            add_measure(self, chosen, i, LENGTH);
-        add_measure(self, chosen, i, OFFSET);
+        if (kb_slot_is_buffer(hot, i) && !kb_slot_has_fitted_length(hot, i))
+            add_measure(self, chosen, i, KB_MEASURE_LENGTH);
+        add_measure(self, chosen, i, KB_MEASURE_OFFSET);
     }
     for (size_t axis = 0; axis < KB_AXES; axis++) {
         if (hot->is_dimension[axis])
@@ -303,7 +164,7 @@ static int add_size(writer *self, const kb_chosen_launch *chosen, kb_error *err)
         kb_buffer_printf(&self->text, " " SHARE_NAME "=%.3f",
                          time_us > 0 ? fmax(chosen->time_us / time_us, 0.001) : 1);
     for (size_t i = 0; i < hot->slots.count; i++) {
-        if (is_buffer(hot, i))
+        if (kb_slot_is_buffer(hot, i))
             add_data(self, chosen, i);
     }
     kb_buffer_putc(&self->text, '\n');
@@ -360,7 +221,7 @@ static bool has_narrow_output(const kb_hot_kernel *hot)
 {
     KB_EACH (arg, hot->drafted->args) {
         bool is_narrow = kb_dtype_is_real(arg->shape.type) && kb_dtype_size(arg->shape.type) < 4;
-        if (is_narrow && (kb_arg_is_output(arg) || hot->is_changed[index_of(hot, arg)]))
+        if (is_narrow && (kb_arg_is_output(arg) || hot->is_changed[kb_hot_arg_index(hot, arg)]))
             return true;
     }
     return false;
@@ -408,79 +269,9 @@ static void add_task_section(writer *self)
     }
 }
 
-static void add_axes(kb_buffer *out, char *const *axes)
-{
-    size_t count = 3;
-    while (count > 1 && strcmp(axes[count - 1], "1") == 0)
-        count--;
-    kb_buffer_puts(out, count > 1 ? "dim3(" : "");
-    for (size_t i = 0; i < count; i++)
-        kb_buffer_printf(out, "%s%s", i > 0 ? ", " : "", axes[i]);
-    kb_buffer_puts(out, count > 1 ? ")" : "");
-}
-
-/* Moves *slot past the one that it writes. */
-static void add_passed(kb_buffer *out, size_t *slot, const kb_hot_kernel *hot,
-                       const kb_launch_arg *passed)
-{
-    if (kb_is_unused_pointer(passed)) {
-        kb_buffer_putc(out, '0');
-        return;
-    }
-    if (passed->cast)
-        kb_buffer_printf(out, "(%s)(", passed->cast);
-    kb_buffer_puts(out, kb_arg_passed_name(hot->slots.items[root_of(hot, *slot)].arg));
-    bool is_dimension;
-    kb_label offset = spell(hot, (*slot)++, OFFSET, &is_dimension);
-    if (strcmp(offset.text, "0") != 0)
-        kb_buffer_printf(out, " + %s", offset.text);
-    kb_buffer_puts(out, passed->cast ? ")" : "");
-}
-
-/* The slots stand in the order in which the draft's launch line passes them. */
-static void add_arguments(kb_buffer *out, const kb_hot_kernel *hot, const kb_launch *launch)
-{
-    size_t slot = 0;
-    KB_EACH (arg, launch->args) {
-        kb_buffer_puts(out, arg > launch->args.items ? ", " : "");
-        kb_buffer_puts(out, arg->structure ? "{" : "");
-        for (size_t i = 0; i < (arg->structure ? arg->fields.count : 1); i++) {
-            kb_buffer_puts(out, i > 0 ? ", " : "");
-            add_passed(out, &slot, hot, arg->structure ? &arg->fields.items[i] : arg);
-        }
-        kb_buffer_puts(out, arg->structure ? "}" : "");
-    }
-}
-
-static char *make_start(const kb_hot_kernel *hot)
-{
-    kb_buffer out = {0};
-    kb_span rest = kb_span_between(hot->draft.copy, kb_hot_code(hot));
-    for (kb_span line; hot->keeps_tunables && kb_span_next_line(&line, &rest);) {
-        if (kb_span_starts(line, "//@ tune"))
-            kb_buffer_printf(&out, "%.*s\n", KB_SPAN_ARGS(line));
-    }
-    const kb_launch *launch = &hot->start->launches.items[0];
-    kb_buffer_printf(&out, "//@ launch %s<<<", launch->function);
-    add_axes(&out, hot->axes);
-    kb_buffer_puts(&out, ", ");
-    add_axes(&out, hot->axes + 3);
-    if (strcmp(hot->axes[6], "0") != 0)
-        kb_buffer_printf(&out, ", %s", hot->axes[6]);
-    kb_buffer_puts(&out, ">>>(");
-    add_arguments(&out, hot, launch);
-    kb_buffer_putc(&out, ')');
-    const kb_launch_fact *fact = &hot->chosen.items[0].recorded->fact;
-    if (fact->cluster[0] * fact->cluster[1] * fact->cluster[2] > 1)
-        kb_buffer_printf(&out, " cluster(%" PRIu32 ", %" PRIu32 ", %" PRIu32 ")", fact->cluster[0],
-                         fact->cluster[1], fact->cluster[2]);
-    kb_buffer_printf(&out, "%s%s", fact->is_cooperative ? " cooperative" : "", kb_hot_code(hot));
-    return kb_buffer_take(&out);
-}
-
 static int write_files(const kb_hot_kernel *hot, const char *task, kb_error *err)
 {
-    char *start = make_start(hot);
+    char *start = kb_hot_start(hot);
     char *reference =
         kb_format("%s\n// The program's own compiled kernel runs in the place of this "
                   "source, on any GPU that can load it.\n",

@@ -343,6 +343,8 @@ static int add_one(kb_task *task, kb_size size, kb_span rest, kb_error *err)
     int status = KB_OK;
     while (status == KB_OK && rest.size > 0)
         status = add_binding(&size, task, &label, &rest, err);
+    if (label.size == 0 && size.fills.count > 0)
+        kb_buffer_printf(&label, "%s=stored", size.fills.items[size.fills.count - 1].name);
     size.label = kb_buffer_take(&label);
     KB_PUSH(task->sizes, size);
     return status;

@@ -18,7 +18,8 @@
 
 #include "project/capture/inject/vendor.h"
 
-/* NOLINTBEGIN(readability-identifier-naming,performance-no-int-to-ptr): the names are NVIDIA's. */
+/* The names and the parameters are NVIDIA's. */
+/* NOLINTBEGIN(readability-*,performance-no-int-to-ptr,misc-unused-parameters) */
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
@@ -410,4 +411,4 @@ void kb_double_launch_graph(void)
     call_back(KB_CALL_GRAPH_LAUNCH, true, &arguments, NULL);
 }
 
-/* NOLINTEND(readability-identifier-naming,performance-no-int-to-ptr) */
+/* NOLINTEND(readability-*,performance-no-int-to-ptr,misc-unused-parameters) */

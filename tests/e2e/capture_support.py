@@ -59,7 +59,9 @@ class CaptureCase(TestCase):
 
     def capture(self, *words: Word, folder: str = "hot", **options: Any) -> dict[str, Any]:
         """Captures on the cpu device, and gives the index with its kernels by name."""
-        result = self.kbench("capture", "-o", folder, "--device", "cpu", "--json", *words, **options)
+        result = self.kbench(
+            "capture", "-o", folder, "--device", "cpu", "--json", *words, **options
+        )
         self.progress = result.stderr
         index: dict[str, Any] = json.loads(result.stdout)
         index["kernels"] = {kernel["name"]: kernel for kernel in index.get("kernels", [])}

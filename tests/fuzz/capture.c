@@ -7,7 +7,7 @@
 void kb_fuzz(kb_span bytes, const char *text)
 {
     (void)text;
-    kb_survey survey = {0};
+    kb_program_survey survey = {0};
     kb_survey_add_log(&survey, bytes);
     kb_survey_add_log(&survey, bytes);
     KB_EACH (call, survey.calls)

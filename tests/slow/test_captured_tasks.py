@@ -1,4 +1,4 @@
-"""`capture` records launches through the double of the driver, and checks tasks on the cpu device."""
+"""`capture` records launches through the driver's double, and checks tasks on the cpu device."""
 
 import re
 import shutil
@@ -112,7 +112,7 @@ class CapturedTasks(CaptureCase):
         self.assertRegex(self.progress, r"run 2 of at most 3: .* takes up to \d+ KiB in hot")
 
         rows = self.task_of(kernels["rows<float, 3>"])
-        self.assertIn("y = out f32[m*n]", rows)
+        self.assertIn("y = out f32[m*n]\n", rows)
         self.assertIn("bias = in f32[n] stored", rows)
         self.assertRegex(rows, r"time   = m=32 n=16 time_share=0\.143 x=stored")
         self.assertRegex(rows, r"time   = m=32 n=96 time_share=0\.857 x=stored\S+ bias=null")
@@ -157,7 +157,9 @@ class CapturedTasks(CaptureCase):
         self.assertEqual(left, {"hot/capture.json", "hot/data/mine", "hot/scale/mine"})
 
     def test_a_kernel_that_ignores_where_it_reads_fails_on_constant_data(self) -> None:
-        body = UNSTEADY.replace("x[step] = getpid() + 0.5f", "for (int i = 0; i < 1000; i++) x[i] = 3")
+        body = UNSTEADY.replace(
+            "x[step] = getpid() + 0.5f", "for (int i = 0; i < 1000; i++) x[i] = 3"
+        )
         self.write("far/away/main.cu", program_text(SCALE, body))
         program = self.build("far/away/main.cu", "run/main", "-gdwarf-4")
         Path("run/.git").mkdir()
@@ -169,7 +171,7 @@ class CapturedTasks(CaptureCase):
         verdict = self.kbench_json("check", task, wrong, "--device", "cpu", status=1)
         self.assertEqual(verdict["status"], "wrong")
 
-    def test_data_reaches_a_session_and_a_far_end_once_and_comes_back_from_a_new_capture(self) -> None:
+    def test_data_reaches_a_session_and_a_far_end_and_returns_with_a_new_capture(self) -> None:
         program = self.build_program(f"#include <unistd.h>\n{SCALE}", UNSTEADY)
         self.capture("--", program)
         search = ("--device", "cpu", "--headless", "--strategy", "random", "--budget", 1)
