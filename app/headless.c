@@ -47,7 +47,9 @@ static void print_event(FILE *stream, const kb_saved *saved, const kb_event *eve
         print_best(stream, saved);
     else if (event->kind == KB_EVENT_DEVICE)
         kb_print(stream, "%s on %s%s, saving to %s\n", saved->task->name, event->device.name,
-                 kb_device_is_cpu(&event->device) ? " (all times are CPU times)" : "",
+                 kb_device_is_sim(&event->device)   ? " (all times are estimates)"
+                 : kb_device_is_cpu(&event->device) ? " (all times are CPU times)"
+                                                    : "",
                  kb_session_path(saved->session));
     else if (event->kind == KB_EVENT_LOG && event->log.level != KB_LOG_ERROR)
         kb_print(stream, "%s\n", event->log.message);

@@ -49,6 +49,8 @@ static void add_result(repetition *self, const kb_search *search)
     kb_json_add_number(result, "cost", state->cost);
     cJSON_AddBoolToObject(result, "is_cpu",
                           state->device && kb_device_is_cpu(kb_state_device(state)));
+    cJSON_AddBoolToObject(result, "is_estimate",
+                          state->device && kb_device_is_sim(kb_state_device(state)));
 }
 
 static int run_once(repetition *self, int32_t index, kb_error *err)

@@ -21,8 +21,8 @@ enum {
 kb_label kb_describe_time(double time_us, double speedup, const kb_device_facts *device,
                           const kb_task *task)
 {
-    kb_label label = kb_label_format("%s%s", kb_label_time(time_us).text,
-                                     kb_device_is_cpu(device) ? " CPU time" : "");
+    kb_label label =
+        kb_label_format("%s%s", kb_label_time(time_us).text, kb_device_time_suffix(device));
     if (isfinite(speedup))
         label = kb_label_format("%s, %sx the start", label.text, kb_label_ratio(speedup).text);
     double share = kb_device_limit_us(device, task) / time_us;
@@ -43,7 +43,9 @@ char *kb_describe_rejection(const kb_saved *saved, const kb_verdict_event *verdi
 static void print_device(FILE *stream, const kb_device_facts *device, const kb_task *task)
 {
     kb_print(stream, "device      %s", device->name);
-    if (isfinite(device->copy_bandwidth))
+    if (kb_device_is_sim(device))
+        kb_print(stream, " (%s; all times are estimates)", device->spec);
+    else if (isfinite(device->copy_bandwidth))
         kb_print(stream, " (%s; copies at %.0f GB/s)", device->spec, device->copy_bandwidth / 1e9);
     kb_print(stream, "\ntimed at    ");
     const char *separator = "";
@@ -54,7 +56,8 @@ static void print_device(FILE *stream, const kb_device_facts *device, const kb_t
         }
     }
     kb_print(stream, "%s\n",
-             kb_device_is_cpu(device) ? " (the cpu device does not time the time sizes)" : "");
+             kb_device_has_cpu_times(device) ? " (the cpu device does not time the time sizes)"
+                                             : "");
 }
 
 static void print_progress(FILE *stream, const kb_state *state)
@@ -333,6 +336,8 @@ static cJSON *describe_candidate(const kb_saved *saved, kb_id id, const kb_commi
     kb_json_add_string(object, "message", message);
     kb_json_add_number(object, "time_us", candidate->time_us);
     cJSON_AddBoolToObject(object, "confirmed", verdict->confirmed);
+    cJSON_AddBoolToObject(object, "is_estimate",
+                          state->device && kb_device_is_sim(kb_state_device(state)));
     kb_json_add_hash(object, "binary", verdict->binary);
     cJSON_AddItemToObject(object, "measurements", list_measurements(saved, candidate->trial));
     cJSON_AddItemToObject(object, "trials", list_trials(state, id));
@@ -352,6 +357,7 @@ static cJSON *describe_session(const kb_saved *saved)
     kb_json_add_string(object, "reason", *state->phase_reason ? state->phase_reason : NULL);
     kb_json_add_string(object, "device", device_name(state, state->device));
     cJSON_AddBoolToObject(object, "is_cpu", device && kb_device_is_cpu(device));
+    cJSON_AddBoolToObject(object, "is_estimate", device && kb_device_is_sim(device));
     if (device)
         kb_record_to_json(cJSON_AddObjectToObject(object, "device_facts"), device,
                           kb_device_fields);

@@ -23,7 +23,9 @@ static void print_device(const kb_device_entry *device)
 {
     const kb_device_facts *facts = device->facts;
     kb_print(stdout, "%-8s ", device->spec);
-    if (facts && kb_device_is_cpu(facts))
+    if (facts && kb_device_is_sim(facts))
+        kb_print(stdout, "%s, which estimates times; ", facts->name);
+    else if (facts && kb_device_is_cpu(facts))
         kb_print(stdout, "%s; ", facts->name);
     else if (facts)
         kb_print(stdout, "%s, %s, %d %s, %s; ", facts->name, facts->arch, facts->sm_count,

@@ -96,7 +96,10 @@ static void print_runs(const cJSON *report)
     const cJSON *result;
     cJSON_ArrayForEach (result, results)
         kb_print(stdout, "seed %-4.0f %10s%s %7sx  %s%s\n", kb_json_number(result, "seed"),
-                 time_in(result, "time_us").text, kb_json_bool(result, "is_cpu") ? " (CPU)" : "",
+                 time_in(result, "time_us").text,
+                 kb_json_bool(result, "is_estimate") ? " (est.)"
+                 : kb_json_bool(result, "is_cpu")    ? " (CPU)"
+                                                     : "",
                  ratio_in(result, "speedup").text, kb_json_string(result, "session"),
                  kb_json_bool(result, "finished") ? "" : " (not finished, and left out)");
     const cJSON *times = kb_json_get(kb_json_get(report, "summary"), "time_us");

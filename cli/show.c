@@ -21,7 +21,9 @@ static void print_heading(const kb_state *state)
     for (kb_id device = 1; device <= KB_LAST_ID(state->devices); device++) {
         const kb_device_facts *facts = state->devices.items[device].facts;
         kb_print(stdout, "device %d: %s%s\n", device, facts->name,
-                 kb_device_is_cpu(facts) ? " (CPU times, without the time sizes)" : "");
+                 kb_device_is_sim(facts)   ? " (estimates)"
+                 : kb_device_is_cpu(facts) ? " (CPU times, without the time sizes)"
+                                           : "");
     }
     kb_print(stdout, "\n%-8s", "");
     for (kb_id device = 1; device <= KB_LAST_ID(state->devices); device++)

@@ -131,8 +131,10 @@ static void print_devices(const cJSON *rows)
     cJSON_ArrayForEach (row, rows) {
         if (is_first_on_its_device(row, rows))
             kb_print(stdout, "on %s%s\n", kb_json_string(row, "device"),
-                     kb_json_bool(row, "is_cpu") ? ": CPU times, at each task's largest check size"
-                                                 : "");
+                     kb_json_bool(row, "is_estimate") ? ": estimated times"
+                     : kb_json_bool(row, "is_cpu")
+                         ? ": CPU times, at each task's largest check size"
+                         : "");
     }
 }
 

@@ -26,9 +26,11 @@ const kb_option kb_option_device = {
     .type = KB_OPTION_LIST,
     .placeholder = "D",
     .fallback = "auto",
-    .help = "where kernels run: auto (a GPU if there is one, or else cpu), cpu, cuda[:N], hip[:N], "
+    .help = "where kernels run: auto (a GPU if there is one, or else sim), sim[:MODEL], cpu, "
+            "cuda[:N], hip[:N], "
             "ssh://HOST/D or slurm://PARTITION/D; repeat it to use several GPUs of one model",
-    .choices = (const char *const[]){"auto", "cpu", "cuda", "hip", "ssh://", "slurm://", NULL},
+    .choices =
+        (const char *const[]){"auto", "sim", "cpu", "cuda", "hip", "ssh://", "slurm://", NULL},
     .saved = true,
     .needs_trust = names_a_host,
 };

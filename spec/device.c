@@ -48,9 +48,16 @@ bool kb_device_is_sim(const kb_device_facts *facts)
     return facts->kind && strcmp(facts->kind, "sim") == 0;
 }
 
-static bool has_cpu_times(const kb_device_facts *facts)
+bool kb_device_has_cpu_times(const kb_device_facts *facts)
 {
     return kb_device_is_cpu(facts) && !kb_device_is_sim(facts);
+}
+
+const char *kb_device_time_suffix(const kb_device_facts *facts)
+{
+    if (!facts || !kb_device_is_cpu(facts))
+        return "";
+    return kb_device_is_sim(facts) ? " estimated" : " CPU time";
 }
 
 static bool has_kind(const kb_task *task, kb_size_kind kind)
@@ -79,9 +86,15 @@ static size_t substitute_size(const kb_task *task)
 
 bool kb_device_times_size(const kb_device_facts *facts, const kb_task *task, size_t size)
 {
-    if (has_cpu_times(facts) || !has_kind(task, KB_SIZE_TIME))
+    if (kb_device_has_cpu_times(facts) || !has_kind(task, KB_SIZE_TIME))
         return size == substitute_size(task);
     return task->sizes.items[size].kind == KB_SIZE_TIME;
+}
+
+bool kb_device_repeats_size(const kb_device_facts *facts, const kb_task *task, size_t size)
+{
+    return kb_device_is_cpu(facts) ? size == substitute_size(task)
+                                   : kb_device_times_size(facts, task, size);
 }
 
 bool kb_device_runs_size(const kb_device_facts *facts, const kb_task *task, size_t size)
@@ -116,6 +129,12 @@ double kb_device_score(const kb_device_facts *facts, const kb_task *task, const 
     }
     /* A single time is returned unchanged, so that the score equals its measurement exactly. */
     return count > 1 ? exp(logarithms / weights) : only;
+}
+
+bool kb_size_matters_more(const kb_size *size, const kb_size *other)
+{
+    return size->weight != other->weight ? size->weight > other->weight
+                                         : size->footprint > other->footprint;
 }
 
 static double seconds_for(double amount, double rate)
@@ -173,6 +192,11 @@ static number_format narrowest_format(const kb_task *task)
     return narrowest;
 }
 
+bool kb_task_suits_tensor_cores(const kb_task *task)
+{
+    return narrowest_format(task) != FORMAT_FLOAT32;
+}
+
 double kb_device_peak_flops(const kb_device_facts *facts, const kb_task *task)
 {
     number_format format = narrowest_format(task);
@@ -202,7 +226,7 @@ double kb_device_floor_us(const kb_device_facts *facts, const kb_task *task, siz
 
 double kb_device_size_limit_us(const kb_device_facts *facts, const kb_task *task, size_t index)
 {
-    if (has_cpu_times(facts))
+    if (kb_device_has_cpu_times(facts))
         return NAN;
     const kb_size *size = &task->sizes.items[index];
     double moving = seconds_for(size->bytes, facts->copy_bandwidth);

@@ -30,8 +30,19 @@ kb_device_facts *kb_device_clone(const kb_device_facts *facts); /* Release with 
 
 /* Whether kernels run on the host's processor, as they do on the cpu device and the sim device. */
 bool kb_device_is_cpu(const kb_device_facts *facts);
-bool kb_device_is_sim(const kb_device_facts *facts); /* All its times are estimates. */
+bool kb_device_is_sim(const kb_device_facts *facts);        /* All its times are estimates. */
+bool kb_device_has_cpu_times(const kb_device_facts *facts); /* Only the cpu device has. */
 bool kb_device_is_amd(const kb_device_facts *facts);
+
+/* What has to follow a time of this device: " CPU time", " estimated" or "". Accepts NULL. */
+const char *kb_device_time_suffix(const kb_device_facts *facts);
+
+/* On the sim device, a measurement has a second sample if the kernel was also checked at that size.
+ * With one, its time was estimated and its answer is unknown. */
+enum {
+    KB_SIM_ESTIMATED = 1,
+    KB_SIM_ESTIMATED_AND_CHECKED,
+};
 
 /* Whether the device runs the task's nth size at all, and whether it times it. The cpu device
  * leaves the time sizes out, and times the largest check size instead. So does every device if the
@@ -40,11 +51,20 @@ bool kb_device_is_amd(const kb_device_facts *facts);
 bool kb_device_runs_size(const kb_device_facts *facts, const kb_task *task, size_t size);
 bool kb_device_times_size(const kb_device_facts *facts, const kb_task *task, size_t size);
 
+/* Whether a kernel is launched again and again at that size, and so must keep no state. */
+bool kb_device_repeats_size(const kb_device_facts *facts, const kb_task *task, size_t size);
+
 /* The weighted geometric mean over the timed sizes. `times_us` has one entry for every size. */
 double kb_device_score(const kb_device_facts *facts, const kb_task *task, const double *times_us);
 
 /* The share that a timed size has in the score, from 0 to 1. */
 double kb_device_share(const kb_device_facts *facts, const kb_task *task, size_t size);
+
+/* Whether a profile should be of this size rather than the other. */
+bool kb_size_matters_more(const kb_size *size, const kb_size *other);
+
+/* Whether the task has or allows a type that tensor cores multiply. */
+bool kb_task_suits_tensor_cores(const kb_task *task);
 
 /* The peak rate in the narrowest type that the task has or allows. NaN if it is unknown. */
 double kb_device_peak_flops(const kb_device_facts *facts, const kb_task *task);

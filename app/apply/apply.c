@@ -134,7 +134,7 @@ static int open_edit(kb_proof *proof, const kb_saved *saved, const char *home, b
         status = check_distinct(proof, edit, err);
     if (status != KB_OK)
         return status;
-    if (!proof->request->is_undo)
+    if (!proof->request->is_undo && !kb_device_is_sim(kb_state_device(saved->state)))
         applied->kernel_speedup = kb_state_speedup(saved->state, applied->candidate);
     KB_EACH (file, edit->change) {
         if (kb_file_is_changed(*file))

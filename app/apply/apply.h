@@ -53,7 +53,7 @@ typedef struct {
     kb_words files;        /* Those that changed, or would. */
     bool is_kept;          /* The user's files now hold the candidate. */
     char *why_not;         /* NULL unless it was refused or taken out again. */
-    double kernel_speedup; /* As the search measured it; may be NaN. */
+    double kernel_speedup; /* As the search measured it; NaN if it only estimated it. */
     bool has_calls;        /* The program or its test has run, and could have logged calls. */
     kb_call_counts calls;
 } kb_applied;

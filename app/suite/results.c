@@ -112,6 +112,7 @@ static void add_search(cJSON *row, const kb_saved *saved)
     kb_json_add_string(row, "session", kb_session_path(saved->session));
     kb_json_add_string(row, "device", device->name);
     cJSON_AddBoolToObject(row, "is_cpu", kb_device_is_cpu(device));
+    cJSON_AddBoolToObject(row, "is_estimate", kb_device_is_sim(device));
     kb_json_add_integer(row, "spent", state->made);
     kb_json_add_integer(row, "replies", state->replies);
     add_awaited(row, state);

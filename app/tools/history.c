@@ -91,7 +91,8 @@ static void add_row(kb_buffer *out, const kb_saved *saved, const kb_candidate *c
         kb_buffer_printf(out, " from #%d", candidate->parent);
     kb_buffer_printf(out, " (%s): ", kb_candidate_maker(candidate));
     if (candidate->status == KB_STATUS_OK)
-        kb_buffer_printf(out, "%s, %sx", kb_label_time(candidate->time_us).text,
+        kb_buffer_printf(out, "%s%s, %sx", kb_label_time(candidate->time_us).text,
+                         kb_device_is_sim(kb_state_device(state)) ? " estimated" : "",
                          kb_label_ratio(kb_state_speedup(state, candidate->id)).text);
     else
         kb_buffer_puts(out, kb_status_names[candidate->status]);

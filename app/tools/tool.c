@@ -63,6 +63,7 @@ const kb_field kb_tool_reply_fields[] = {
     KB_ENUM_FIELD(kb_tool_reply, status, kb_status_names),
     KB_FIELD(kb_tool_reply, time_us, REAL),
     KB_FIELD(kb_tool_reply, speedup, REAL),
+    KB_FIELD(kb_tool_reply, is_estimate, BOOL),
     KB_FIELD(kb_tool_reply, is_best, BOOL),
     {0},
 };
@@ -93,6 +94,7 @@ kb_tool_reply *kb_tool_call_make_reply(const kb_tool_call *call, kb_tool_outcome
         .candidate = call->candidate,
         .status = candidate->status,
         .time_us = is_correct ? candidate->time_us : NAN,
+        .is_estimate = state->device && kb_device_is_sim(kb_state_device(state)),
         .speedup = is_correct ? kb_state_speedup(state, call->candidate) : NAN,
         .is_best = is_correct && state->best == call->candidate,
     };

@@ -54,6 +54,7 @@ typedef struct {
     kb_status status;
     double time_us;
     double speedup;
+    bool is_estimate;
     bool is_best;
 } kb_tool_reply;
 

@@ -277,5 +277,5 @@ kb_label kb_label_size_on_device(const kb_state *state, const kb_task *task,
     const kb_device_facts *device = state->devices.items[where.device].facts;
     if (KB_LAST_ID(state->devices) == 1)
         return kb_label_format("%s", size);
-    return kb_label_format("%s, %s", kb_device_is_cpu(device) ? "CPU" : device->name, size);
+    return kb_label_format("%s, %s", kb_device_has_cpu_times(device) ? "CPU" : device->name, size);
 }

@@ -4,13 +4,10 @@
 #include "base/record.h"
 
 static const kb_field function_fields[] = {
-    KB_FIELD(kb_function, symbol, STRING),
-    KB_FIELD(kb_function, registers, INT),
-    KB_FIELD(kb_function, shared_bytes, INT),
-    KB_FIELD(kb_function, spill_bytes, INT),
-    KB_FIELD(kb_function, scalar_registers, INT),
-    KB_FIELD(kb_function, image_offset, INT),
-    {0},
+    KB_FIELD(kb_function, symbol, STRING),        KB_FIELD(kb_function, registers, INT),
+    KB_FIELD(kb_function, shared_bytes, INT),     KB_FIELD(kb_function, spill_bytes, INT),
+    KB_FIELD(kb_function, scalar_registers, INT), KB_FIELD(kb_function, image_offset, INT),
+    KB_FIELD(kb_function, local_bytes, INT),      {0},
 };
 
 static void free_functions(kb_function_list *list)

@@ -14,6 +14,8 @@ typedef struct {
 
     /* Above 0 if the binary is several images, one after another, and a later one has it. */
     int32_t image_offset;
+
+    int32_t local_bytes; /* Of one thread, with its spills. 0 if unknown. */
 } kb_function;
 
 typedef KB_ARRAY(kb_function) kb_function_list;

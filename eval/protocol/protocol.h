@@ -39,6 +39,9 @@
  *   to a runner of the cpu device, which needs no `task` or `load` for it
  *     watch    {name, files, functions, image_bytes, budget}, blob: the task's files, and then the
  *              image of its reference, compiled with {is_watched} -> a kb_memory_use
+ *   to a runner of the sim device
+ *     simulate {size, functions, file, source, config}, blob: the image, compiled with {is_watched}
+ *              -> {launches (counts.h), thread_events, fault: {line, text, is_certain, is_stray}}
  *   to a runner that is not isolated
  *     validate {size, seed, …}: validates the reference; see eval/worker/check/validate_size.h
  *     solve    {size, seed, variant, shuffle}: leaves the right answer in the outputs

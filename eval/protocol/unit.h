@@ -21,6 +21,7 @@ typedef struct {
     kb_files headers;
     kb_files sources;
     kb_buffer includes;      /* See kb_unit. */
+    bool is_watched;         /* The same. */
     const kb_kernel *kernel; /* NULL for the harness. */
 } kb_unit_text;
 

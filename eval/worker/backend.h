@@ -16,7 +16,7 @@ typedef struct {
     size_t function_count;
     bool is_host; /* The functions are then extern "C" wrappers; see harness/host.cuh. */
 
-    bool is_watched; /* It reports its accesses, which only the cpu device can do. */
+    bool is_watched; /* It reports its accesses, which only the cpu and sim devices can do. */
 
     /* The #include <…> lines that open the source, which a compiler may read ahead of the text and
      * keep for the next unit. May be NULL. */
@@ -115,5 +115,6 @@ typedef struct {
 extern const kb_backend kb_backend_cuda;
 extern const kb_backend kb_backend_hip;
 extern const kb_backend kb_backend_cpu;
+extern const kb_backend kb_backend_sim;
 
 #endif

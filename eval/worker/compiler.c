@@ -46,7 +46,7 @@ int kb_compiler_hello(kb_frame *reply, const kb_backend *backend, kb_error *err)
 {
     keep_heap();
     /* Compilers yield to runners, since a GPU idles while its runner waits for a core. */
-    if (backend != &kb_backend_cpu)
+    if (backend != &kb_backend_cpu && backend != &kb_backend_sim)
         setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
     kb_buffer name = {0};
     int status = backend->find_compiler(&name, err);

@@ -34,8 +34,8 @@ static void *watch_parent(void *payload)
 
 static int find_backend(const kb_backend **out, const kb_frame *request, kb_error *err)
 {
-    static const kb_backend *const backends[] = {&kb_backend_cuda, &kb_backend_hip,
-                                                 &kb_backend_cpu};
+    static const kb_backend *const backends[] = {&kb_backend_cuda, &kb_backend_hip, &kb_backend_cpu,
+                                                 &kb_backend_sim};
     const char *name = kb_json_string(request->head, "backend");
     for (size_t i = 0; i < KB_COUNT(backends); i++) {
         if (strcmp(backends[i]->name, name) == 0) {
@@ -73,7 +73,8 @@ static int take_role(kb_frame *reply, const kb_backend *backend, const cJSON *re
     if (sandbox.runs && !kb_json_bool(request, "streams"))
         setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", true);
     int ordinal = (int)kb_json_integer(request, "ordinal");
-    int status = python ? kb_interpreter_start(python, backend->name, sandbox.runs, err) : KB_OK;
+    const char *kind = backend == &kb_backend_sim ? kb_backend_cpu.name : backend->name;
+    int status = python ? kb_interpreter_start(python, kind, sandbox.runs, err) : KB_OK;
     if (status == KB_OK)
         status = sandbox.runs ? kb_runner_hello(reply, backend, ordinal, err)
                               : kb_compiler_hello(reply, backend, err);

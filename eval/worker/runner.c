@@ -17,6 +17,7 @@
 #include "eval/worker/run/inputs.h"
 #include "eval/worker/run/timed_launches.h"
 #include "eval/worker/run/transfer.h"
+#include "eval/worker/sim/simulate.h"
 
 /* All that is held for one size. Empty when zeroed. */
 typedef struct {
@@ -97,18 +98,24 @@ static const kb_task *task_of(const kb_program *program)
     return program == &runner.programs[KB_SLOT_WIDENED] ? &runner.widened_task : runner.task;
 }
 
-static int load_program(kb_program *program, const kb_frame *request, const kb_binary *binary,
-                        kb_error *err)
+static kb_program_source source_in(const kb_frame *request, const kb_task *task,
+                                   const kb_binary *binary)
 {
-    kb_program_source source = {
-        .task = task_of(program),
+    return (kb_program_source){
+        .task = task,
         .file = kb_json_string(request->head, "file"),
         .source = kb_json_string(request->head, "source"),
         .config = kb_json_string(request->head, "config"),
         .binary = binary,
         .seed = kb_json_bits(request->head, "seed"),
-        .is_answer_key = program < &runner.programs[KB_SLOT_CANDIDATE],
     };
+}
+
+static int load_program(kb_program *program, const kb_frame *request, const kb_binary *binary,
+                        kb_error *err)
+{
+    kb_program_source source = source_in(request, task_of(program), binary);
+    source.is_answer_key = program < &runner.programs[KB_SLOT_CANDIDATE];
     kb_program_release(program, &runner.harness);
     int status = kb_program_load(program, &runner.harness, &source, err);
     if (status != KB_OK)
@@ -475,6 +482,21 @@ static int handle_watch(kb_frame *reply, const kb_frame *request, kb_error *err)
     return status;
 }
 
+static int handle_simulate(kb_frame *reply, const kb_frame *request, kb_error *err)
+{
+    int size = runner.task ? index_field(request, "size", runner.task->sizes.count) : -1;
+    if (size < 0 || runner.harness.backend != &kb_backend_sim || !runner.harness.module)
+        return out_of_order(err);
+    kb_binary binary = {0};
+    kb_binary_from_json(&binary, request->head);
+    kb_buffer_add(&binary.image, request->blob.data, request->blob.size);
+    kb_program_source source = source_in(request, runner.task, &binary);
+    int status =
+        kb_sim_count(reply->head, &runner.harness, &source, &runner.task->sizes.items[size], err);
+    kb_binary_free(&binary);
+    return status;
+}
+
 static int handle_profiler(kb_frame *reply, const kb_frame *request, kb_error *err)
 {
     (void)reply;
@@ -493,21 +515,10 @@ static int handle_probe(kb_frame *reply, const kb_frame *request, kb_error *err)
 }
 
 const kb_request_handler kb_runner_requests[] = {
-    {"task", handle_task},
-    {"load", handle_load},
-    {"measure", handle_measure},
-    {"prepare", handle_prepare},
-    {"run", handle_run},
-    {"fetch", handle_fetch},
-    {"forget", handle_forget},
-    {"validate", handle_validate},
-    {"solve", handle_solve},
-    {"put", handle_put},
-    {"inspect", handle_inspect},
-    {"watch", handle_watch},
-    {"share", handle_share},
-    {"map", handle_map},
-    {"profiler", handle_profiler},
-    {"probe", handle_probe},
-    {0},
+    {"task", handle_task},       {"load", handle_load},         {"measure", handle_measure},
+    {"prepare", handle_prepare}, {"run", handle_run},           {"fetch", handle_fetch},
+    {"forget", handle_forget},   {"validate", handle_validate}, {"solve", handle_solve},
+    {"put", handle_put},         {"inspect", handle_inspect},   {"watch", handle_watch},
+    {"share", handle_share},     {"map", handle_map},           {"profiler", handle_profiler},
+    {"probe", handle_probe},     {"simulate", handle_simulate}, {0},
 };

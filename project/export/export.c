@@ -74,12 +74,19 @@ static bool is_reference(const kb_export *what)
 }
 
 /* A trial that repeats another's machine code has no measurements of its own. */
+static bool has_passed(const kb_state *state, kb_id trial, kb_id device, size_t size)
+{
+    const kb_measurement_event *measured = kb_state_measurement(state, trial, device, size);
+    bool is_only_estimated = kb_device_is_sim(state->devices.items[device].facts) &&
+                             measured->samples == KB_SIM_ESTIMATED;
+    return measured->status == KB_STATUS_OK && !is_only_estimated;
+}
+
 static bool was_checked(const kb_state *state, kb_id trial, size_t size)
 {
     for (kb_id device = 1; device <= KB_LAST_ID(state->devices); device++) {
         kb_id original = kb_state_verdict(state, trial, device)->copy_of;
-        if (kb_state_measurement(state, trial, device, size)->status == KB_STATUS_OK ||
-            kb_state_measurement(state, original, device, size)->status == KB_STATUS_OK)
+        if (has_passed(state, trial, device, size) || has_passed(state, original, device, size))
             return true;
     }
     return false;

@@ -30,12 +30,21 @@ void kb_preface_add_origin(kb_buffer *out, const kb_export *what, const char *ma
     add_comment(
         out, marker,
         kb_format("Candidate %d of a kbench-tui search on %s.", candidate->id, what->task->name));
-    add_comment(out, marker,
-                kb_format("Took %s on %s%s.", kb_label_time(candidate->time_us).text,
-                          kb_device_is_cpu(device) ? "the CPU, not a GPU: " : "", device->name));
+    bool is_estimate = kb_device_is_sim(device);
+    kb_label time = kb_label_time(candidate->time_us);
+    if (is_estimate)
+        add_comment(
+            out, marker,
+            kb_format("Estimated at %s by %s, and never timed on a GPU.", time.text, device->name));
+    else
+        add_comment(out, marker,
+                    kb_format("Took %s on %s%s.", time.text,
+                              kb_device_is_cpu(device) ? "the CPU, not a GPU: " : "",
+                              device->name));
     if (!isnan(speedup))
         add_comment(out, marker,
-                    kb_format("That is %sx as fast as the start.", kb_label_ratio(speedup).text));
+                    kb_format("That is %s%sx as fast as the start.",
+                              is_estimate ? "an estimated " : "", kb_label_ratio(speedup).text));
 
     kb_coverage coverage = kb_coverage_of(what);
     char *sizes = kb_sizes_describe(&coverage.checked);

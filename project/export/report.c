@@ -344,7 +344,10 @@ static void add_figures(kb_buffer *out, const kb_export *what)
 static void add_top(kb_buffer *out, const kb_export *what)
 {
     kb_html_element(out, "p class=about", "%s", what->task->about ? what->task->about : "");
-    if (kb_device_is_cpu(kb_state_device(what->state)))
+    if (kb_device_is_sim(kb_state_device(what->state)))
+        kb_html_element(out, "p class=warning",
+                        "These times are estimates from a model. No GPU has measured them.");
+    else if (kb_device_is_cpu(kb_state_device(what->state)))
         kb_html_element(out, "p class=warning",
                         "These are CPU times. They say little about how the kernels do on a GPU.");
     add_figures(out, what);
@@ -354,7 +357,7 @@ static void add_result(kb_buffer *out, const kb_measurement_event *result)
 {
     if (isnan(result->time_us))
         kb_html_element(out, "td", "%s", kb_status_names[result->status]);
-    else if (isnan(result->error_us))
+    else if (!(result->error_us > 0))
         kb_html_element(out, "td", "%s", kb_label_time(result->time_us).text);
     else
         kb_html_element(out, "td", "%s ± %.1f%%", kb_label_time(result->time_us).text,

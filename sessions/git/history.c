@@ -301,7 +301,8 @@ static void add_message(kb_buffer *out, const kb_state *state, kb_id trial_id)
     const kb_verdict_event *verdict = first_ok_verdict(state, trial_id);
     const kb_device_facts *device = state->devices.items[verdict->device].facts;
     kb_buffer_printf(out, "%d: %s%s, %s", candidate->id, kb_label_time(verdict->time_us).text,
-                     device && kb_device_is_cpu(device) ? " on the CPU" : "",
+                     device && kb_device_has_cpu_times(device) ? " on the CPU"
+                                                               : kb_device_time_suffix(device),
                      kb_origin_names[candidate->origin]);
     if (candidate->chain != KB_NONE)
         kb_buffer_printf(out, ", chain %d", candidate->chain);

@@ -11,7 +11,8 @@ __global__ void multiply(const half *a, const half *b, float *c, int N)
     for (int first = 0; first < N; first += 16) {
         for (int i = ty * 16 + tx; i < 1024; i += 256) {
             left[i / 16][i % 16] = __half2float(a[(blockIdx.y * 64 + i / 16) * N + first + i % 16]);
-            right[i / 64][i % 64] = __half2float(b[(first + i / 64) * N + blockIdx.x * 64 + i % 64]);
+            right[i / 64][i % 64] =
+                __half2float(b[(first + i / 64) * N + blockIdx.x * 64 + i % 64]);
         }
         __syncthreads();
         for (int k = 0; k < 16; k++) {

@@ -3,7 +3,9 @@ __global__ void gelu(const float *x, const float *bias, float *y, int M, int N)
 {
     int row = blockIdx.x * 256 + threadIdx.x;
     int i = row * N + blockIdx.y;
-    auto one = [](float v) { return 0.5f * v * (1 + tanhf(0.79788456f * (v + 0.044715f * v * v * v))); };
+    auto one = [](float v) {
+        return 0.5f * v * (1 + tanhf(0.79788456f * (v + 0.044715f * v * v * v)));
+    };
     if (row >= M)
         return;
     // Planted: uncoalesced

@@ -13,22 +13,54 @@ __global__ void repeat(const float *x, float *y, int count)
     unsigned long long wide = n + (1ull << 40);
     for (int i = 0; i < count; i++) {
         switch (WORK) {
-        case 0: v = v * c + 0.25f; break;
-        case 1: d = d * c + 0.25; break;
-        case 2: v = c / (v + 1); break;
-        case 3: v = expf(-v); break;
-        case 4: n = (n ^ m) + (n >> 3); break;
-        case 5: v = sqrtf(v + c); break;
-        case 6: v = __expf(-v); break;
-        case 7: v = logf(v + 2); break;
-        case 8: v = sinf(v + c); break;
-        case 9: v = tanhf(v + c); break;
-        case 10: v = powf(c, v); break;
-        case 11: d = c / (d + 1); break;
-        case 12: d = exp(-d); break;
-        case 13: n = (n + 100000) % (m + i); break;
-        case 14: wide = (wide + (1ull << 40)) / (m + i); break;
-        case 15: d = pow((double)c, d); break;
+        case 0:
+            v = v * c + 0.25f;
+            break;
+        case 1:
+            d = d * c + 0.25;
+            break;
+        case 2:
+            v = c / (v + 1);
+            break;
+        case 3:
+            v = expf(-v);
+            break;
+        case 4:
+            n = (n ^ m) + (n >> 3);
+            break;
+        case 5:
+            v = sqrtf(v + c);
+            break;
+        case 6:
+            v = __expf(-v);
+            break;
+        case 7:
+            v = logf(v + 2);
+            break;
+        case 8:
+            v = sinf(v + c);
+            break;
+        case 9:
+            v = tanhf(v + c);
+            break;
+        case 10:
+            v = powf(c, v);
+            break;
+        case 11:
+            d = c / (d + 1);
+            break;
+        case 12:
+            d = exp(-d);
+            break;
+        case 13:
+            n = (n + 100000) % (m + i);
+            break;
+        case 14:
+            wide = (wide + (1ull << 40)) / (m + i);
+            break;
+        case 15:
+            d = pow((double)c, d);
+            break;
         }
     }
     finish(x, y, v + d + n + wide);

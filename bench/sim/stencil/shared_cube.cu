@@ -12,6 +12,7 @@ __global__ void smooth(const float *x, float *y, int N)
     float value = cube[c][b][a];
     if (i > 0 && j > 0 && k > 0 && i < N - 1 && j < N - 1 && k < N - 1)
         value = (value + cube[c][b][a - 1] + cube[c][b][a + 1] + cube[c][b - 1][a] +
-                 cube[c][b + 1][a] + cube[c - 1][b][a] + cube[c + 1][b][a]) * (1.0f / 7);
+                 cube[c][b + 1][a] + cube[c - 1][b][a] + cube[c + 1][b][a]) *
+                (1.0f / 7);
     y[(k * N + j) * N + i] = value;
 }

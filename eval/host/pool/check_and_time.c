@@ -8,6 +8,7 @@
 #include "eval/host/pool/checks.h"
 #include "eval/host/pool/compile.h"
 #include "eval/host/pool/timing.h"
+#include "eval/host/sim/estimate.h"
 
 /* A few launches cannot overstate a time by the first factor. A kernel that loses by the second is
  * not worth improving, so its launches are not timed one by one. */
@@ -50,6 +51,8 @@ static int check_sizes(kb_runner *runner, const kb_loaded_kernel *loaded, const 
         if (status == KB_EREJECTED || context->pool->only_checks ||
             !kb_device_times_size(context->facts, context->task, order->items[i]))
             kb_report_add_measurement(loaded->report, order->items[i], NULL);
+        if (status == KB_EREJECTED && kb_device_is_sim(context->facts))
+            kb_sim_explain_failure(runner, loaded, order->items[i]);
         if (status != KB_OK)
             return status;
     }
@@ -98,6 +101,9 @@ static void accept(const kb_task_context *context, const kb_loaded_kernel *loade
 static size_order timed_sizes(const kb_task_context *context, bool only_scored)
 {
     size_order order = order_sizes(context, true);
+    size_order skipped = order_sizes(context, false); /* The sim device estimates these too. */
+    for (size_t i = 0; i < skipped.count; i++)
+        order.items[order.count++] = skipped.items[i];
     size_order timed = {0};
     for (size_t i = 0; i < order.count; i++) {
         size_t size = order.items[i];
@@ -206,10 +212,35 @@ static int time_together(kb_result *result, kb_runner *runner, const kb_loaded_k
     return KB_OK;
 }
 
+static int estimate(kb_runner *runner, const kb_loaded_kernel *loaded, const size_order *timed,
+                    kb_error *err)
+{
+    int status = kb_sim_estimate(runner, loaded, timed->items, timed->count, err);
+    if (status == KB_OK)
+        accept(runner->context, loaded);
+    return status;
+}
+
+/* An estimate has no noise, so the gain is certain. */
+static int estimate_both(kb_result *result, kb_runner *runner, const kb_loaded_kernel kernels[2],
+                         const size_order *timed, kb_error *err)
+{
+    const kb_build *rival = kernels[1].build;
+    int status = estimate(runner, &kernels[0], timed, err);
+    if (status != KB_OK || !rival || !rival->kernel || kb_report_is_rejected(&result->rival))
+        return status;
+    status = estimate(runner, &kernels[1], timed, err);
+    result->gain = result->rival.verdict.time_us / result->report.verdict.time_us;
+    result->least_gain = result->gain;
+    return status == KB_EREJECTED ? kb_runner_load_kernel(runner, &kernels[0], err) : status;
+}
+
 static int confirm(kb_result *result, kb_runner *runner, const kb_loaded_kernel *candidate,
                    const kb_build *rival, const size_order *timed, kb_error *err)
 {
     kb_loaded_kernel kernels[] = {*candidate, {KB_SLOT_RIVAL, rival, &result->rival}};
+    if (kb_device_is_sim(runner->context->facts))
+        return estimate_both(result, runner, kernels, timed, err);
     if (rival && rival->kernel && !kb_report_is_rejected(&result->rival)) {
         int status = kb_runner_load_kernel(runner, &kernels[1], err);
         if (status == KB_OK)
@@ -281,5 +312,7 @@ int kb_check_and_time(kb_compiled_job *compiled, kb_runner *runner, kb_error *er
     if (!is_quick)
         return confirm_fully(compiled, runner, &loaded, &timed, err);
     kb_post_activity(compiled->context->client.inbox, job->ticket, KB_ACTIVITY_TIMING);
+    if (kb_device_is_sim(runner->context->facts))
+        return estimate(runner, &loaded, &timed, err);
     return time_alone(compiled, runner, &loaded, was_warm, err);
 }

@@ -86,7 +86,7 @@ int kb_check_size(kb_runner *runner, const kb_loaded_kernel *loaded, size_t size
 {
     const kb_task_context *context = runner->context;
     bool is_time_size = context->task->sizes.items[size].kind == KB_SIZE_TIME;
-    bool is_timed = kb_device_times_size(context->facts, context->task, size);
+    bool is_timed = kb_device_repeats_size(context->facts, context->task, size);
     /* A challenger has already passed a quick evaluation, which compares whole outputs and repeats
      * inputs. A file given to `check` has not, so it gets those checks here. */
     bool is_thorough = kind == KB_JOB_INSPECT;
@@ -108,8 +108,12 @@ int kb_check_size(kb_runner *runner, const kb_loaded_kernel *loaded, size_t size
 
 /* Estimates how long a check at this size takes. It scales the measured time by the growth in bytes
  * or in flops, whichever is greater. The rival's time stands in for the reference's. */
-static double estimate_seconds(const kb_task *task, const kb_result *result, const kb_size *size)
+static double estimate_seconds(const kb_runner *runner, const kb_result *result, size_t index)
 {
+    const kb_task *task = runner->context->task;
+    const kb_size *size = &task->sizes.items[index];
+    if (kb_device_is_sim(runner->context->facts))
+        return 2 * runner->host_seconds[index] + SECONDS_PER_BYTE * (double)size->footprint;
     double time_us = fmax(result->report.verdict.time_us, 0); /* It is NaN if nothing was timed. */
     time_us += fmax(time_us, result->rival.verdict.time_us);
     double growth = 1;
@@ -147,11 +151,10 @@ int kb_check_skipped_sizes(kb_runner *runner, const kb_loaded_kernel *loaded,
                            const kb_result *result, const size_t *sizes, size_t count,
                            kb_error *err)
 {
-    const kb_task *task = runner->context->task;
     double spent = 0;
     int status = KB_OK;
     for (size_t i = 0; status == KB_OK && i < count; i++) {
-        spent += estimate_seconds(task, result, &task->sizes.items[sizes[i]]);
+        spent += estimate_seconds(runner, result, sizes[i]);
         if (spent > BUDGET_SECONDS || runner->reference_runner->is_too_slow[sizes[i]])
             break;
         status = check_with_short_timeout(runner, loaded, sizes[i], err);

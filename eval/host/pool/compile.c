@@ -54,6 +54,8 @@ cJSON *kb_compile_request(const kb_device_facts *facts, const kb_unit_text *unit
     add_files(cJSON_AddObjectToObject(request, "headers"), &unit->headers);
     add_files(cJSON_AddObjectToObject(request, "sources"), &unit->sources);
     kb_json_add_string(request, "includes", kb_buffer_text(&unit->includes));
+    if (unit->is_watched)
+        cJSON_AddTrueToObject(request, "is_watched");
     if (unit->kernel)
         add_build_options(request, unit->kernel);
     return request;
@@ -293,8 +295,14 @@ int kb_build_make(kb_build *out, kb_report *report, const kb_task_context *conte
         self.unit = &unit;
     }
     int status = find_or_compile(&self, err);
+    bool is_estimated = order->job || kb_task_is_baseline(order->task, order->source);
+    if (status == KB_OK && self.unit && is_estimated && kb_device_is_sim(context->facts)) {
+        unit.is_watched = true;
+        self.binary = &out->watched;
+        status = find_or_compile(&self, err);
+    }
     if (status == KB_OK)
-        note_resources(&report->verdict, &out->binary);
+        note_resources(&report->verdict, self.binary);
     else
         status = reject_if_at_fault(report, status, context, kb_buffer_text(&self.log), err);
     if (status == KB_OK && self.unit)
@@ -309,6 +317,7 @@ void kb_build_release(kb_build *build)
     kb_kernel_free(build->kernel);
     build->kernel = NULL;
     kb_binary_free(&build->binary);
+    kb_binary_free(&build->watched);
 }
 
 int kb_compile_harness_part(kb_binary *out, const kb_task_context *context, int kernel,

@@ -5,6 +5,7 @@
 #include "base/random.h"
 #include "eval/host/pool/compile.h"
 #include "eval/host/pool/recheck.h"
+#include "spec/cpp/tokens.h"
 
 int kb_task_context_build(kb_build *out, const kb_task_context *context, const kb_task *task,
                           const char *role, const kb_task_source *source, kb_error *err)
@@ -63,6 +64,16 @@ static int compile_harness_and_task_code(kb_task_context *context, kb_error *err
     return compilation.status;
 }
 
+/* The sim device cannot watch Python, and has nothing to add where nothing is run. */
+static bool is_better_on_cpu(const kb_pool *pool, const kb_evaluator_request *request)
+{
+    bool has_python =
+        request->task->start.is_python ||
+        (request->only_job && kb_span_ends(kb_span_of(request->only_job->file), ".py"));
+    return kb_device_is_sim(pool->facts) && strcmp(request->spec, "auto") == 0 &&
+           (has_python || pool->only_compiles);
+}
+
 int kb_task_context_open(kb_task_context *context, const kb_evaluator_request *request,
                          kb_error *err)
 {
@@ -75,6 +86,12 @@ int kb_task_context_open(kb_task_context *context, const kb_evaluator_request *r
     kb_worker first_runner = {0};
     kb_runner_add_needs(&first_runner, request->task, false);
     int status = kb_pool_join(&context->pool, request, &context->client, &first_runner, err);
+    if (status == KB_OK && is_better_on_cpu(context->pool, request)) {
+        kb_evaluator_request on_cpu = *request;
+        on_cpu.spec = "cpu";
+        kb_pool_leave(context->pool);
+        status = kb_pool_join(&context->pool, &on_cpu, &context->client, &first_runner, err);
+    }
     if (status == KB_OK)
         context->facts = context->pool->facts;
     return status;

@@ -11,6 +11,7 @@ typedef struct {
     kb_kernel *kernel;
     kb_config config;
     kb_binary binary;
+    kb_binary watched; /* On the sim device, the same code built to be watched. */
 } kb_build;
 
 typedef struct kb_widening kb_widening;

@@ -58,6 +58,13 @@ void kb_report_add_measurement(kb_report *report, size_t size, const kb_timing *
         .error_us = timed ? timing->time_us.error : NAN,
         .samples = timed ? timing->samples : 0,
     };
+    KB_EACH (estimated, report->measurements) {
+        if (estimated->size != measurement.size || timing || estimated->samples != KB_SIM_ESTIMATED)
+            continue;
+        estimated->samples = KB_SIM_ESTIMATED_AND_CHECKED;
+        *estimated = rejected ? measurement : *estimated;
+        return;
+    }
     KB_PUSH(report->measurements, measurement);
 }
 

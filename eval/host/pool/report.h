@@ -17,7 +17,8 @@ typedef struct {
  * is told only what kind of fault it was. */
 int kb_report_reject(kb_report *report, kb_status status, const kb_size *size, const char *message);
 
-/* Records how the kernel fared at a size. `timing` is NULL for a size that was only checked. */
+/* Records how the kernel fared at a size. `timing` is NULL for a size that was only checked. A
+ * check that follows the sim device's estimate joins that measurement. */
 void kb_report_add_measurement(kb_report *report, size_t size, const kb_timing *timing);
 
 void kb_report_reset(kb_report *report); /* Makes it pending again, with nothing measured. */

@@ -96,6 +96,15 @@ static int send_task(kb_runner *runner, kb_error *err)
 }
 
 /* The build is NULL for the harness. */
+void kb_request_add_kernel(cJSON *request, const kb_build *build)
+{
+    char *config = kb_config_format(build->kernel, &build->config);
+    kb_json_add_string(request, "file", build->kernel->file);
+    kb_json_add_string(request, "source", build->kernel->source);
+    kb_json_add_string(request, "config", config);
+    free(config);
+}
+
 static int load(kb_runner *runner, kb_slot slot, const kb_build *build, double timeout,
                 kb_error *err)
 {
@@ -105,12 +114,8 @@ static int load(kb_runner *runner, kb_slot slot, const kb_build *build, double t
     kb_json_add_integer(request, "slot", slot);
     kb_binary_to_json(request, binary);
     if (slot != KB_SLOT_HARNESS) {
-        char *config = kb_config_format(build->kernel, &build->config);
-        kb_json_add_string(request, "file", build->kernel->file);
-        kb_json_add_string(request, "source", build->kernel->source);
-        kb_json_add_string(request, "config", config);
+        kb_request_add_kernel(request, build);
         kb_json_add_bits(request, "seed", runner->context->weights_seed);
-        free(config);
     }
     kb_span image = {binary->image.data, binary->image.size};
     return kb_worker_call(NULL, &runner->worker, request, image, timeout, err);

@@ -31,6 +31,9 @@ typedef struct kb_runner {
     double short_timeout;
     bool is_too_slow[KB_MAX_SIZES]; /* A size has run out of that time. */
 
+    /* On the sim device: about how long the last candidate would take to run in full. */
+    double host_seconds[KB_MAX_SIZES];
+
     bool has_task;
     bool has_widened; /* The reference in float64 is loaded. */
 
@@ -117,6 +120,9 @@ void kb_runner_reseed(kb_runner *runner);
 
 /* A request about the runner's buffers at one size. */
 cJSON *kb_runner_request(const kb_runner *runner, const char *op, size_t size);
+
+void kb_request_add_kernel(cJSON *request,
+                           const kb_build *build); /* Its text, without its image. */
 
 /* Adds which inputs the round has. */
 void kb_request_add_input_set(cJSON *request, const kb_round *round);

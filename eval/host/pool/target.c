@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/span.h"
 #include "eval/host/eval.h"
+#include "eval/protocol/sim_gpus.h"
 
 enum {
     LONGEST_TARGET = 40,
@@ -68,9 +69,10 @@ int kb_architecture_facts(kb_device_facts *out, const char *arch, kb_error *err)
 }
 
 /* "auto" tries the kinds in this order. */
-static const char *const kinds[] = {"cuda", "hip", "cpu", "auto"};
+static const char *const kinds[] = {"cuda", "hip", "sim", "cpu", "auto"};
 enum {
-    KIND_CPU = KB_COUNT(kinds) - 2,
+    KIND_SIM = KB_COUNT(kinds) - 3,
+    KIND_CPU,
     KIND_AUTO,
 };
 
@@ -94,16 +96,16 @@ static int count_devices(int *out, const char *backend, kb_worker worker, kb_err
 /* A GPU that is there but broken is an error: timing on the CPU instead would mislead. */
 static int choose_automatically(kb_target *out, kb_worker counter, kb_error *err)
 {
-    for (int kind = 0; kind < KIND_CPU; kind++) {
+    for (int kind = 0; kind < KIND_SIM; kind++) {
         int count;
         int status = count_devices(&count, kinds[kind], counter, err);
         *out = (kb_target){.backend = kinds[kind]};
         if (status == KB_OK)
             return KB_OK;
         if (status != KB_ENOTFOUND)
-            return kb_fail(err, status, "%s (--device cpu runs without a GPU)", err->message);
+            return kb_fail(err, status, "%s (--device sim runs without a GPU)", err->message);
     }
-    *out = (kb_target){.backend = kinds[KIND_CPU]};
+    *out = (kb_target){.backend = kinds[KIND_SIM]};
     return KB_OK;
 }
 
@@ -124,12 +126,16 @@ int kb_target_resolve(kb_target *out, const char *spec, const kb_worker_config *
     int kind;
     if (kb_name_choose(&kind, (kb_span){spec, name_size}, kinds, KB_COUNT(kinds), "device", err))
         return KB_EINPUT;
+    if (kind == KIND_SIM) {
+        *out = (kb_target){.backend = kinds[kind]};
+        return spec[name_size] ? kb_sim_gpu_find(&out->ordinal, spec + name_size + 1, err) : KB_OK;
+    }
     const char *digits = spec[name_size] ? spec + name_size + 1 : "0";
     size_t digit_count = strspn(digits, "0123456789");
     if (digit_count == 0 || digit_count > 4 || digits[digit_count] ||
         (kind >= KIND_CPU && spec[name_size]))
-        return kb_fail(err, KB_EINPUT, "'%s' is not a device; write it like cuda:0, hip:0 or cpu",
-                       spec);
+        return kb_fail(err, KB_EINPUT,
+                       "'%s' is not a device; write it like cuda:0, hip:0, sim or cpu", spec);
     kb_worker counter = {.config = config, .client = client};
     if (kind == KIND_AUTO)
         return choose_automatically(out, counter, err);
@@ -138,8 +144,15 @@ int kb_target_resolve(kb_target *out, const char *spec, const kb_worker_config *
     return KB_OK;
 }
 
+static bool is_sim(kb_target target)
+{
+    return strcmp(target.backend, kinds[KIND_SIM]) == 0;
+}
+
 kb_label kb_target_spec(kb_target target)
 {
+    if (is_sim(target))
+        return kb_label_format("sim:%s", kb_sim_gpus[target.ordinal].model);
     if (strcmp(target.backend, kinds[KIND_CPU]) == 0)
         return (kb_label){"cpu"};
     return kb_label_format("%s:%d", target.backend, target.ordinal);
@@ -151,7 +164,8 @@ int kb_target_assume(kb_target *out, const char *spec, const char *arch, kb_erro
     if (kb_architecture_facts(&facts, arch, err) != KB_OK)
         return KB_EINPUT;
     /* A machine without a GPU is often set to --device cpu, and --arch is made for it. */
-    bool names_gpu = strcmp(spec, "auto") != 0 && strcmp(spec, "cpu") != 0;
+    bool names_gpu = strcmp(spec, "auto") != 0 && strcmp(spec, "cpu") != 0 &&
+                     !kb_span_starts(kb_span_of(spec), "sim");
     if (names_gpu && !kb_span_is((kb_span){spec, strcspn(spec, ":")}, facts.kind))
         return kb_fail(err, KB_EINPUT, "--arch %s goes with --device %s, not %s", arch, facts.kind,
                        spec);
@@ -173,6 +187,12 @@ int kb_target_learn_facts(kb_device_facts **out, kb_worker_config *config, kb_ta
     }
     if (!target.assumed_arch)
         kb_record_from_json(&facts, device.head, kb_device_fields);
+    kb_label sim_name = {0};
+    if (is_sim(target)) {
+        sim_name = kb_label_format("sim (%s)", kb_sim_gpus[target.ordinal].title);
+        facts = kb_sim_gpu_facts(&kb_sim_gpus[target.ordinal]);
+        facts.name = sim_name.text;
+    }
     config->arch = kb_label_format("%s", facts.arch ? facts.arch : "");
     config->driver = kb_label_format("%s", facts.driver ? facts.driver : "");
 

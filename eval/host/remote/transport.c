@@ -138,7 +138,8 @@ static void add_ssh_arguments(kb_words *argv, const kb_remote_address *address)
 static void add_srun_arguments(kb_words *argv, const kb_transport *self,
                                const kb_remote_address *address, const kb_settings *settings)
 {
-    bool needs_gpu = strcmp(address->device, "cpu") != 0;
+    bool needs_gpu =
+        strcmp(address->device, "cpu") != 0 && !kb_span_starts(kb_span_of(address->device), "sim");
     const char *given = kb_setting_string(settings, &kb_option_slurm);
     kb_span rest = kb_span_of(given ? given : "");
     for (kb_span option; kb_span_next_line(&option, &rest);) {

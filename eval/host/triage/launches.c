@@ -88,8 +88,8 @@ static const kb_function *function_of(const kb_triage_subject *subject, size_t l
     kb_plan_check(&summary, build->kernel, &build->config, subject->context->facts, &ignored);
     kb_number_functions(&numbers, build->kernel, &summary);
     size_t number = (size_t)numbers.of_launch[line];
-    return number < build->binary.functions.count ? &build->binary.functions.items[number]
-                                                  : &unknown;
+    const kb_binary *binary = build->watched.image.size > 0 ? &build->watched : &build->binary;
+    return number < binary->functions.count ? &binary->functions.items[number] : &unknown;
 }
 
 static void add_launch_lines(const kb_triage_subject *subject, const kb_plan *plan)
@@ -100,13 +100,18 @@ static void add_launch_lines(const kb_triage_subject *subject, const kb_plan *pl
             rows[planned->launch].first = planned;
     }
     bool is_alone = plan->launches.count == 1;
-    bool is_traced = !is_alone && !isnan(subject->time_us) && time_rows(rows, subject);
+    bool is_sim = kb_device_is_sim(subject->context->facts);
+    bool is_traced = !is_alone && !is_sim && !isnan(subject->time_us) && time_rows(rows, subject);
+    const kb_details *details = &subject->report->details;
     const kb_kernel *kernel = subject->build->kernel;
     for (size_t line = 0; line < kernel->launches.count; line++) {
         if (!rows[line].first)
             continue;
         const kb_launch *source = &kernel->launches.items[line];
         double traced_us = is_traced ? kb_median(rows[line].times_us, ROUNDS) : NAN;
+        if (is_sim)
+            traced_us = kb_named_numbers_get(kb_details_launch_times(details, details->size),
+                                             source->function);
         kb_launch_details *launch = add_row(subject, source->function, function_of(subject, line),
                                             is_alone ? subject->time_us : traced_us);
         launch->line = source->line;

@@ -57,18 +57,12 @@ void kb_tool_run_end(kb_buffer *log, kb_tool_run *tool_run)
     free(tool_run->log_path);
 }
 
-static bool matters_more(const kb_size *size, const kb_size *other)
-{
-    return size->weight != other->weight ? size->weight > other->weight
-                                         : size->footprint > other->footprint;
-}
-
 static void choose_size(kb_triage_subject *subject)
 {
     const kb_size *sizes = subject->context->task->sizes.items;
     KB_EACH (measured, subject->report->measurements) {
-        bool is_chosen =
-            isnan(subject->time_us) || matters_more(&sizes[measured->size], &sizes[subject->size]);
+        bool is_chosen = isnan(subject->time_us) ||
+                         kb_size_matters_more(&sizes[measured->size], &sizes[subject->size]);
         if (measured->samples > 0 && is_chosen) {
             subject->size = (size_t)measured->size;
             subject->time_us = measured->time_us;
@@ -123,7 +117,7 @@ void kb_triage_describe(kb_report *report, const kb_task_context *context, const
     const kb_size *sizes = context->task->sizes.items;
     bool has_size = false;
     for (size_t i = 0; i < context->task->sizes.count; i++) {
-        bool is_chosen = !has_size || matters_more(&sizes[i], &sizes[subject.size]);
+        bool is_chosen = !has_size || kb_size_matters_more(&sizes[i], &sizes[subject.size]);
         if (kb_device_times_size(context->facts, context->task, i) && is_chosen) {
             subject.size = i;
             has_size = true;

@@ -8,6 +8,7 @@
 int kb_cuda_find_compiler(kb_buffer *out, kb_error *err);
 void kb_cuda_stamp_host_compiler(kb_buffer *out);
 int kb_cuda_compile(kb_binary *out, kb_buffer *log, const kb_unit *unit, kb_error *err);
+int kb_cuda_compile_with_nvrtc(kb_binary *out, kb_buffer *log, const kb_unit *unit, kb_error *err);
 
 int kb_hip_find_compiler(kb_buffer *out, kb_error *err);
 void kb_hip_stamp_host_compiler(kb_buffer *out);

@@ -126,7 +126,7 @@ static void release_barrier_if_full(void)
 {
     if (block.arrived.threads != block.live)
         return;
-    block.position.phase++;
+    block.position.barrier_phase = ++block.position.phase;
     block.passed = block.arrived;
     block.arrived = (kb_cpu_barrier_counts){0};
     for (uint32_t place = 0; place < warp_count(); place++) {
@@ -247,6 +247,17 @@ static void finish_thread(uint32_t rank)
         release_barrier_if_full();
 }
 
+/* Its stack is not used again in this block, since a new fiber would be made on it while we still
+ * stand there. There is a stack for every thread. */
+void kb_block_end_thread(void)
+{
+    kb_fiber finished;
+    finish_thread(block.current);
+    if (block.live == 0)
+        kb_fiber_switch(&finished, block.caller);
+    switch_away(&finished);
+}
+
 /* The body of every fiber. */
 static void run_threads(void)
 {
@@ -365,7 +376,8 @@ void kb_block_stop(const char *reason)
 
 bool kb_block_is_wanted(const uint32_t index[3], const uint32_t grid[3])
 {
-    return !block.observer || block.observer->runs_block(index, grid);
+    return !block.observer || !block.observer->runs_block ||
+           block.observer->runs_block(index, grid);
 }
 
 static void report_access(uintptr_t address, uint64_t bytes, kb_cpu_access kind, uintptr_t code)
@@ -406,6 +418,7 @@ static void reset_block(void)
         warps[warp] = (gpu_warp){.live = ALL_LANES >> (WARP - lanes)};
     }
     block.position.block_phase = ++block.position.phase;
+    block.position.barrier_phase = block.position.phase;
     block.started = 0;
     block.live = block.size;
     block.arrived = (kb_cpu_barrier_counts){0};

@@ -11,6 +11,7 @@ typedef struct {
     const kb_cpu_link *link;
     void (*entry)(void **args);
     void **args;
+    uint32_t line; /* Of a launch in host code; else 0. */
 } kb_cpu_call;
 
 extern const kb_cpu_services kb_block_services;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "eval/worker/compile/compile_folder.h"
+#include "eval/worker/cpu/cpu.h"
 #include "eval/worker/cpu/translate.h"
 #include "spec/kernel/source.h"
 
@@ -15,8 +16,8 @@
 #define COMMON_FLAGS                                                                               \
     "-std=c++17 -O2 -fPIC -w -Wno-narrowing -fno-strict-aliasing -fwrapv -ffp-contract=off "       \
     "-fno-math-errno -fno-threadsafe-statics -fno-stack-protector -fstack-clash-protection "       \
-    "-fno-semantic-interposition -fsanitize=alignment,object-size -fno-show-column "               \
-    "-fdiagnostics-color=never"
+    "-fno-semantic-interposition -fno-show-column -fdiagnostics-color=never"
+#define CHECKING_FLAGS "-fsanitize=alignment,object-size"
 #define LAUNCH_FORM_FLAGS "-fno-exceptions -fno-rtti -fno-asynchronous-unwind-tables"
 #define HOST_FORM_FLAGS "-DKB_HOST_FORM"
 
@@ -35,8 +36,21 @@
 #define CLANG_WATCH_FLAGS                                                                          \
     "-mllvm -tsan-instrument-func-entry-exit=0 -mllvm -tsan-instrument-read-before-write"
 
+/* For the sim device, the code should be what a GPU's compiler makes: small loops are unrolled, but
+ * nothing is vectorized, and no branch is removed by copying what follows it. */
+#define SIMULATING_FLAGS "-DKB_SIMULATED -O3 -fno-optimize-sibling-calls"
+#define GCC_SIMULATING_FLAGS                                                                       \
+    "-gstatement-frontiers -fno-tree-vectorize -fno-thread-jumps -fno-tree-dominator-opts "        \
+    "-fno-split-paths -fno-split-loops -fno-unswitch-loops -fno-peel-loops -fno-reorder-blocks "   \
+    "-fno-tree-loop-distribute-patterns -fno-loop-unroll-and-jam -fno-loop-interchange "           \
+    "-fno-predictive-commoning -fno-version-loops-for-strides -fno-ipa-cp -fno-ipa-icf "           \
+    "-fno-partial-inlining "                                                                       \
+    "-fno-crossjumping -fno-tree-tail-merge --param=max-completely-peeled-insns=600"
+#define CLANG_SIMULATING_FLAGS "-fno-vectorize -fno-slp-vectorize -fsanitize-coverage=no-prune"
+
 #define PREPROCESS_FLAGS "-E -U_FORTIFY_SOURCE -x c++ -"
-#define BUILD_FLAGS "-pipe -shared -nodefaultlibs -Wl,-z,defs,-Bsymbolic -x c++-cpp-output -"
+#define BUILD_FLAGS "-pipe -shared -nodefaultlibs -Wl,-z,defs,-Bsymbolic"
+#define PREPROCESSED_INPUT "-x c++-cpp-output -"
 #define LIBRARIES "-lm -lc -lgcc"
 #define CPP_LIBRARIES "-Wl,--as-needed -lstdc++ -lgcc_s " LIBRARIES
 
@@ -46,6 +60,13 @@ static struct {
     bool is_clang;
     bool has_headers;
 } toolchain;
+
+static const kb_simulated_build *simulated; /* While a unit is compiled for the sim device. */
+
+static bool is_simulated(const kb_unit *unit)
+{
+    return simulated && unit->is_watched;
+}
 
 static int try_compiler(const char *name, kb_error *err)
 {
@@ -179,6 +200,17 @@ static int start_command(kb_words *command, const kb_unit *unit, kb_error *err)
         kb_command_split(command, WATCH_FLAGS);
         kb_command_split(command, toolchain.is_clang ? CLANG_WATCH_FLAGS : GCC_WATCH_FLAGS);
     }
+    if (simulated) {
+        kb_command_add(command, "-DKB_HAS_TENSOR_CORES");
+        kb_command_add_owned(command, kb_format("-DKB_SM_COUNT=%d", simulated->sm_count));
+    }
+    if (is_simulated(unit)) {
+        kb_command_split(command, SIMULATING_FLAGS);
+        kb_command_split(command,
+                         toolchain.is_clang ? CLANG_SIMULATING_FLAGS : GCC_SIMULATING_FLAGS);
+    } else {
+        kb_command_add(command, CHECKING_FLAGS);
+    }
     if (unit->flags)
         add_task_flags(command, unit->flags);
     return KB_OK;
@@ -210,14 +242,31 @@ static void add_object(kb_words *command, const char *option, const kb_file *sou
 
 static void add_objects(kb_words *command, const kb_unit *unit)
 {
+    if (unit->sources.count > 0)
+        kb_command_split(command, "-x none -Wl,--gc-sections");
     KB_EACH (source, unit->sources)
         add_object(command, NULL, source);
-    if (unit->sources.count > 0)
-        kb_command_add(command, "-Wl,--gc-sections");
 }
 
-static int run_compiler(kb_buffer *image, kb_buffer *log, const char *preprocessed,
-                        const kb_unit *unit, bool with_cpp_library, kb_error *err)
+static int make_edited_assembly(kb_buffer *out, kb_buffer *log, const char *preprocessed,
+                                const kb_unit *unit, kb_error *err)
+{
+    kb_words command = {0};
+    kb_buffer assembly = {0};
+    int status = start_command(&command, unit, err);
+    kb_command_split(&command, "-S -o - " PREPROCESSED_INPUT);
+    if (status == KB_OK)
+        status = kb_compile_folder_run(&assembly, log, &command, preprocessed, err);
+    if (status == KB_OK)
+        status = simulated->edit(out, kb_buffer_text(&assembly), simulated->payload, err);
+    kb_buffer_free(&assembly);
+    kb_words_free(&command);
+    return status;
+}
+
+/* The text is the edited assembly of a simulated unit, and the preprocessed source of any other. */
+static int link_module(kb_buffer *image, kb_buffer *log, const char *text, const kb_unit *unit,
+                       bool with_cpp_library, kb_error *err)
 {
     kb_words command = {0};
     int status = start_command(&command, unit, err);
@@ -226,12 +275,26 @@ static int run_compiler(kb_buffer *image, kb_buffer *log, const char *preprocess
     kb_command_add_path(&command, "-o", OUTPUT_FILE);
     if (!unit->is_watched)
         kb_command_add(&command, "-s");
-    add_objects(&command, unit);
     kb_command_split(&command, BUILD_FLAGS);
+    kb_command_split(&command, is_simulated(unit) ? "-g0 -x assembler -" : PREPROCESSED_INPUT);
+    add_objects(&command, unit);
     kb_command_split(&command, with_cpp_library || unit->is_host ? CPP_LIBRARIES : LIBRARIES);
-    status = kb_compile_folder_run(log, log, &command, preprocessed, err);
+    status = kb_compile_folder_run(log, log, &command, text, err);
     kb_words_free(&command);
     return status == KB_OK ? kb_compile_folder_take(image, OUTPUT_FILE, err) : status;
+}
+
+static int run_compiler(kb_buffer *image, kb_buffer *log, const char *preprocessed,
+                        const kb_unit *unit, bool with_cpp_library, kb_error *err)
+{
+    if (!is_simulated(unit))
+        return link_module(image, log, preprocessed, unit, with_cpp_library, err);
+    kb_buffer assembly = {0};
+    int status = make_edited_assembly(&assembly, log, preprocessed, unit, err);
+    if (status == KB_OK)
+        status = link_module(image, log, assembly.data, unit, with_cpp_library, err);
+    kb_buffer_free(&assembly);
+    return status;
 }
 
 #define ENTRY_NAME "kb_entry_%zu"
@@ -265,7 +328,7 @@ static int refuse(kb_buffer *log, const kb_buffer *reason, kb_error *err)
 static bool find_gpu_header(kb_buffer *reason, const char *output, const kb_buffer *messages)
 {
     kb_translation translation;
-    kb_translate(&translation, output);
+    kb_translate(&translation, output, false);
     kb_buffer_puts(reason, kb_buffer_text(&translation.refusal));
     kb_translation_free(&translation);
     return reason->size > 0 || kb_translate_missing_header(reason, kb_buffer_text(messages));
@@ -369,7 +432,7 @@ static int compile_source(kb_translation *linked, kb_buffer *log, const kb_file 
     kb_translation translation = {0};
     int status = preprocess(&preprocessed, log, &part, err);
     if (status == KB_OK)
-        kb_translate(&translation, kb_buffer_text(&preprocessed));
+        kb_translate(&translation, kb_buffer_text(&preprocessed), is_simulated(unit));
     if (translation.refusal.size > 0)
         status = refuse(log, &translation.refusal, err);
     if (status == KB_OK)
@@ -392,7 +455,7 @@ int kb_cpu_compile(kb_binary *out, kb_buffer *log, const kb_unit *unit, kb_error
     kb_translation translation = {0};
     int status = preprocess(&preprocessed, log, unit, err);
     if (status == KB_OK)
-        kb_translate(&translation, kb_buffer_text(&preprocessed));
+        kb_translate(&translation, kb_buffer_text(&preprocessed), is_simulated(unit));
     KB_EACH (source, unit->sources) {
         if (status == KB_OK)
             status = compile_source(&translation, log, source, unit, err);
@@ -401,9 +464,18 @@ int kb_cpu_compile(kb_binary *out, kb_buffer *log, const kb_unit *unit, kb_error
         status = build(&out->image, log, &translation, unit, err);
     for (size_t i = 0; status == KB_OK && i < unit->function_count; i++) {
         char *symbol = unit->is_host ? kb_strdup(unit->functions[i]) : kb_format(ENTRY_NAME, i);
-        KB_PUSH(out->functions, (kb_function){symbol, -1, -1, -1, 0, 0});
+        KB_PUSH(out->functions, (kb_function){symbol, -1, -1, -1, .local_bytes = 0});
     }
     kb_translation_free(&translation);
     kb_buffer_free(&preprocessed);
+    return status;
+}
+
+int kb_cpu_compile_simulated(kb_binary *out, kb_buffer *log, const kb_unit *unit,
+                             const kb_simulated_build *build_options, kb_error *err)
+{
+    simulated = build_options;
+    int status = kb_cpu_compile(out, log, unit, err);
+    simulated = NULL;
     return status;
 }

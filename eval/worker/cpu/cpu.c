@@ -1,4 +1,6 @@
 /* The cpu device: CUDA source, built by the host's compiler and run on the calling thread. */
+#include "eval/worker/cpu/cpu.h"
+
 #include <setjmp.h>
 #include <string.h>
 #include <sys/utsname.h>
@@ -13,6 +15,7 @@
 #include "eval/worker/cpu/heap.h"
 #include "eval/worker/cpu/translate.h"
 #include "eval/worker/run/shared_object.h"
+#include "eval/worker/sim/device.h"
 
 struct kb_module {
     kb_shared_object object;
@@ -47,8 +50,9 @@ static void launch_for_host(const kb_cpu_launch *request)
     memcpy(geometry.grid, request->grid, sizeof geometry.grid);
     memcpy(geometry.block, request->block, sizeof geometry.block);
     call.is_in_kernel = true;
-    call.status = kb_grid_run(&(kb_cpu_call){call.module->link, request->entry, request->args},
-                              &geometry, call.err);
+    call.status =
+        kb_grid_run(&(kb_cpu_call){call.module->link, request->entry, request->args, request->line},
+                    &geometry, call.err);
     call.is_in_kernel = false;
     if (call.status == KB_OK)
         return;
@@ -243,7 +247,7 @@ static int launch(kb_module *module, size_t function, const kb_geometry *geometr
     if (module->is_host)
         return call_host_function(module, function, args, err);
     void (*entry)(void **) = (void (*)(void **))module->object.functions.items[function];
-    return kb_grid_run(&(kb_cpu_call){module->link, entry, args}, geometry, err);
+    return kb_grid_run(&(kb_cpu_call){module->link, entry, args, 0}, geometry, err);
 }
 
 static int launch_grouped(kb_module *module, size_t function, const kb_geometry *geometry,
@@ -284,27 +288,31 @@ static int elapsed(double *out_us, size_t from_mark, size_t to_mark, kb_error *e
     return KB_OK;
 }
 
+const kb_cpu_link *kb_cpu_link_of(const kb_module *module)
+{
+    return module->link;
+}
+
+/* The sim device runs kernels just as the cpu device does. */
+#define RUNNING_MEMBERS                                                                            \
+    .count = count_devices, .allocate = allocate, .release = release, .load = load,                \
+    .unload = unload, .find_variable = find_variable, .encode_map = encode_map, .set = set,        \
+    .copy = copy, .launch = launch, .launch_grouped = launch_grouped, .mark = mark,                \
+    .upload = upload, .download = download, .elapsed = elapsed, .synchronize = do_nothing,         \
+    .reverse_threads = kb_block_reverse_threads, .set_guards_faulting = set_guards_faulting
+
 const kb_backend kb_backend_cpu = {
     .name = "cpu",
     .find_compiler = kb_cpu_find_compiler,
     .compile = kb_cpu_compile,
-    .count = count_devices,
     .open = open_device,
-    .allocate = allocate,
-    .release = release,
-    .load = load,
-    .unload = unload,
-    .find_variable = find_variable,
-    .encode_map = encode_map,
-    .set = set,
-    .copy = copy,
-    .launch = launch,
-    .launch_grouped = launch_grouped,
-    .mark = mark,
-    .upload = upload,
-    .download = download,
-    .elapsed = elapsed,
-    .synchronize = do_nothing,
-    .reverse_threads = kb_block_reverse_threads,
-    .set_guards_faulting = set_guards_faulting,
+    RUNNING_MEMBERS,
+};
+
+const kb_backend kb_backend_sim = {
+    .name = "sim",
+    .find_compiler = kb_sim_find_compiler,
+    .compile = kb_sim_compile,
+    .open = kb_sim_open,
+    RUNNING_MEMBERS,
 };

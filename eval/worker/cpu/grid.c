@@ -14,6 +14,7 @@
 
 static const int fault_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP};
 static struct sigaction previous_actions[NSIG];
+static kb_grid_runner diversion;
 
 static volatile struct {
     int signal; /* 0 for none. */
@@ -193,10 +194,13 @@ static bool advance(uint32_t index[3], const uint32_t size[3])
     return false;
 }
 
-static int run_blocks(const kb_cpu_link *link, const uint32_t grid[3], const shared_memory *shared,
-                      kb_error *err)
+/* Runs the block `only`, or all of them if that is NULL. */
+static int run_blocks(const kb_cpu_link *link, const uint32_t grid[3], const uint32_t *only,
+                      const shared_memory *shared, kb_error *err)
 {
     uint32_t index[3] = {0};
+    if (only)
+        memcpy(index, only, sizeof index);
     fault.signal = 0;
     poison_shared_arrays(link);
     do {
@@ -207,12 +211,13 @@ static int run_blocks(const kb_cpu_link *link, const uint32_t grid[3], const sha
             memset(shared->data, POISON, shared->bytes);
         if (kb_block_run(err) != KB_OK)
             return report_crash(link, shared, err);
-    } while (advance(index, grid));
+    } while (!only && advance(index, grid));
     int status = check_shared_arrays(link, err);
     return status == KB_OK ? check_shared_slack(shared, err) : status;
 }
 
-int kb_grid_run(const kb_cpu_call *call, const kb_geometry *geometry, kb_error *err)
+static int run_launch(const kb_cpu_call *call, const kb_geometry *geometry, const uint32_t *only,
+                      kb_error *err)
 {
     int status = check_geometry(geometry, err);
     if (status != KB_OK)
@@ -224,8 +229,30 @@ int kb_grid_run(const kb_cpu_call *call, const kb_geometry *geometry, kb_error *
         return status;
 
     shared_memory shared = open_shared(call->link->dynamic_shared, geometry->shared_bytes);
-    status = run_blocks(call->link, geometry->grid, &shared, err);
+    status = run_blocks(call->link, geometry->grid, only, &shared, err);
     close_shared(&shared);
     fflush(stdout); /* Writes out what the kernel has printed. */
     return status;
+}
+
+void kb_grid_divert(kb_grid_runner runner)
+{
+    diversion = runner;
+}
+
+int kb_grid_run(const kb_cpu_call *call, const kb_geometry *geometry, kb_error *err)
+{
+    if (!diversion)
+        return run_launch(call, geometry, NULL, err);
+    int status = check_geometry(geometry, err);
+    return status == KB_OK ? diversion(call, geometry, err) : status;
+}
+
+int kb_grid_run_block(const kb_cpu_call *call, const kb_geometry *geometry, uint64_t number,
+                      kb_error *err)
+{
+    const uint32_t *grid = geometry->grid;
+    uint32_t index[] = {(uint32_t)(number % grid[0]), (uint32_t)(number / grid[0] % grid[1]),
+                        (uint32_t)(number / grid[0] / grid[1])};
+    return run_launch(call, geometry, index, err);
 }

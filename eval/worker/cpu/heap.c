@@ -79,6 +79,12 @@ static allocation *find(uintptr_t address)
     return NULL;
 }
 
+kb_span kb_heap_find(uintptr_t address)
+{
+    const allocation *whole = find(address);
+    return whole ? (kb_span){whole->data, whole->bytes} : (kb_span){0};
+}
+
 void kb_heap_confine(char *part, size_t bytes, bool is_confined)
 {
     allocation *whole = find((uintptr_t)part);

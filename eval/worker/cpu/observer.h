@@ -8,8 +8,9 @@
 /* Who runs now. Phases are numbered from 1 through the life of the process. A new one begins with
  * each block, and whenever threads have waited for each other. */
 typedef struct {
-    uint32_t launch_phase; /* The first phase of this launch. */
-    uint32_t block_phase;  /* The first phase of this block. */
+    uint32_t launch_phase;  /* The first phase of this launch. */
+    uint32_t block_phase;   /* The first phase of this block. */
+    uint32_t barrier_phase; /* The first phase since the block began or passed a barrier. */
     uint32_t phase;
     uint32_t thread; /* Its rank in the block. */
     bool is_host;    /* Host code runs, and the rest means nothing. */
@@ -21,6 +22,7 @@ typedef struct {
      * kb_block_stop(). A call with no bytes says only that the kernel is still running. */
     void (*access)(uintptr_t address, uint64_t bytes, kb_cpu_access kind, uintptr_t code);
 
+    /* NULL runs every block. */
     bool (*runs_block)(const uint32_t index[3], const uint32_t grid[3]);
 } kb_observer;
 
@@ -31,5 +33,8 @@ kb_position kb_block_position(void);
 
 /* Makes the launch fail with KB_ECRASH. It returns only if host code is running. */
 void kb_block_stop(const char *reason);
+
+/* Ends the running thread as if it had returned from the kernel. It does not return. */
+void kb_block_end_thread(void);
 
 #endif

@@ -87,6 +87,7 @@ typedef struct {
     kb_span launch_bounds;  /* The "(…)" of the kernel whose body comes next, if it has one. */
     int line_offset;        /* From a line of the input to its line in that file. */
     bool in_system_header;
+    bool notes_loops;
 } translator;
 
 static void note_feature(kb_buffer *out, const translator *self, const char *feature, kb_span name)
@@ -141,6 +142,17 @@ static void read_line_marker(translator *self, kb_span marker)
         self->out->uses_cpp_library = true;
 }
 
+/* The pragma itself always goes, since Clang is stricter about it than nvcc. */
+static void replace_unroll(translator *self, kb_span pragma, kb_span count)
+{
+    kb_source_replace(&self->editor, pragma, "");
+    if (self->notes_loops && count.size > 0)
+        kb_buffer_printf(&self->editor.text,
+                         "if (!__builtin_is_constant_evaluated() && "
+                         "kb_cpu::note_loop(KB_CPU_UNROLL, %.*s)); else",
+                         KB_SPAN_ARGS(count));
+}
+
 static void read_directive(translator *self, kb_span hash)
 {
     kb_span directive = kb_span_between(kb_span_end(hash), strchrnul(hash.data, '\n'));
@@ -148,8 +160,9 @@ static void read_directive(translator *self, kb_span hash)
     kb_span words = directive;
     if (!kb_span_take(&words, "pragma"))
         read_line_marker(self, directive);
-    else if (kb_span_take(&words, "unroll")) /* Clang is stricter about it than nvcc. */
-        kb_source_replace(&self->editor, kb_span_between(hash.data, kb_span_end(directive)), "");
+    else if (kb_span_take(&words, "unroll"))
+        replace_unroll(self, kb_span_between(hash.data, kb_span_end(directive)),
+                       kb_span_trim(words));
 }
 
 /* The first word of a string literal, escapes aside. */
@@ -392,6 +405,30 @@ static void place_launch_bounds(translator *self, kb_span token)
     self->launch_bounds = (kb_span){0};
 }
 
+/* A GPU's compiler unrolls a loop only if its step is a constant, which that of a loop over the
+ * whole grid is not. The host's compiler knows which it is. */
+static void note_varying_step(translator *self)
+{
+    kb_span rest = self->tokens.rest;
+    kb_span head;
+    kb_span part;
+    if (!kb_span_take_group(&head, &rest, '(') || memchr(head.data, '#', head.size))
+        return;
+    for (int i = 0; i < 3; i++) {
+        if (!kb_span_next_item(&part, &head, i < 2 ? ';' : ','))
+            return;
+    }
+    kb_span step = part;
+    if (kb_span_take_name(&step).size == 0 || !kb_span_take(&step, "+=") ||
+        memchr(step.data, '\n', step.size) || memchr(step.data, '<', step.size))
+        return;
+    kb_source_insert(&self->editor, part.data, "");
+    kb_buffer_printf(&self->editor.text,
+                     "__builtin_is_constant_evaluated() || __builtin_constant_p(%.*s) || "
+                     "kb_cpu::note_loop(KB_CPU_ROUND, 0), ",
+                     KB_SPAN_ARGS(step));
+}
+
 static void read_token(translator *self, kb_span token)
 {
     if (self->launch_bounds.size > 0 && token.data >= self->editor.uncopied &&
@@ -416,13 +453,16 @@ static void read_token(translator *self, kb_span token)
              token.data < self->launch_end)
         kb_source_replace(&self->editor, token,
                           "nullptr"); /* NULL would be passed on as a number. */
+    else if (kb_span_is(token, "for") && self->notes_loops && !self->in_system_header &&
+             token.data >= self->editor.uncopied)
+        note_varying_step(self);
     else if (kb_word_is_among(token, "asm __asm__ __asm"))
         check_asm(self);
     else if (!self->in_system_header)
         check_name(self, token);
 }
 
-void kb_translate(kb_translation *out, const char *preprocessed)
+void kb_translate(kb_translation *out, const char *preprocessed, bool notes_loops)
 {
     *out = (kb_translation){0};
     translator self = {
@@ -431,6 +471,7 @@ void kb_translate(kb_translation *out, const char *preprocessed)
         .editor.uncopied = preprocessed,
         .launch_end = preprocessed,
         .file = kb_span_of(""),
+        .notes_loops = notes_loops,
     };
     kb_span token;
     while (kb_tokens_next(&token, &self.tokens))

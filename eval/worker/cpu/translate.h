@@ -17,7 +17,8 @@ typedef struct {
     kb_buffer possible_gpu_feature; /* It counts only if the text then fails to compile. */
 } kb_translation;
 
-void kb_translate(kb_translation *out, const char *preprocessed);
+/* With `notes_loops`, the loops tell the sim device how far a GPU's compiler would unroll them. */
+void kb_translate(kb_translation *out, const char *preprocessed, bool notes_loops);
 void kb_translation_free(kb_translation *translation);
 
 /* Whether the preprocessor's messages say that it missed a header of CUDA's own. If so, appends a

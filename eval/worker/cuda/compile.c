@@ -158,7 +158,7 @@ static bool compile_minimal_with_pch(kb_binary *out, const kb_unit *unit)
     return is_built;
 }
 
-static int compile_with_nvrtc(kb_binary *out, kb_buffer *log, const kb_unit *unit, kb_error *err)
+int kb_cuda_compile_with_nvrtc(kb_binary *out, kb_buffer *log, const kb_unit *unit, kb_error *err)
 {
     /* If the shortcuts fail, the source is compiled again without them. They can therefore never be
      * the cause of an error that a user sees. */
@@ -185,7 +185,7 @@ int kb_cuda_compile(kb_binary *out, kb_buffer *log, const kb_unit *unit, kb_erro
 {
     if (unit->is_host || kb_unit_links_device_code(unit))
         return kb_nvcc_compile(out, log, unit, err);
-    int status = compile_with_nvrtc(out, log, unit, err);
+    int status = kb_cuda_compile_with_nvrtc(out, log, unit, err);
     if (status != KB_ECOMPILE || !kb_cuda_nvrtc_lacks_header(kb_buffer_text(log), toolkit_headers))
         return status;
     if (!has_nvcc()) {

@@ -30,6 +30,7 @@ void kb_cuda_read_resources(kb_function *out, const char *kernel, const char *lo
         out->registers = KB_MAX(out->registers, number_before(report, " registers"));
         out->shared_bytes = KB_MAX(out->shared_bytes, number_before(report, " bytes smem"));
         out->spill_bytes = KB_MAX(out->spill_bytes, number_before(report, " bytes spill stores"));
+        out->local_bytes = KB_MAX(out->local_bytes, number_before(report, " bytes stack frame"));
     }
     free(heading);
 }

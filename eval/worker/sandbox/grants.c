@@ -25,6 +25,8 @@ typedef struct {
 
 static const needs needs_of_kinds[] = {
     {"cpu", LIST("g++", "clang++", "as", "ld"), NOTHING, NOTHING, NOTHING, NOTHING},
+    {"sim", LIST("g++", "clang++", "as", "ld", "nvcc"), LIST("CUDA_HOME", "CUDA_PATH"), NOTHING,
+     NOTHING, NOTHING},
     {
         "cuda",
         LIST("nvcc", "gcc", "g++", "as", "ld", "cuobjdump", "nvdisasm", "ncu", "compute-sanitizer"),

@@ -1,6 +1,11 @@
 /* What the CUDA runtime tells host code about the device, and the hints that it takes. */
 #pragma once
 
+/* The sim device gives the number of the GPU that it stands for. */
+#ifndef KB_SM_COUNT
+#define KB_SM_COUNT KB_CPU_SM_COUNT
+#endif
+
 struct cudaDeviceProp {
     char name[256] = "cpu";
     size_t totalGlobalMem = size_t(1) << 30;
@@ -16,7 +21,7 @@ struct cudaDeviceProp {
     int maxBlocksPerMultiProcessor = 32;
     int maxThreadsDim[3] = {KB_CPU_MAX_THREADS, KB_CPU_MAX_THREADS, 64};
     int maxGridSize[3] = {INT_MAX, 65535, 65535};
-    int multiProcessorCount = KB_CPU_SM_COUNT;
+    int multiProcessorCount = KB_SM_COUNT;
     int l2CacheSize = 1 << 20;
     int cooperativeLaunch = 0;
     int major = __CUDA_ARCH__ / 100;
@@ -108,6 +113,6 @@ cudaError_t cudaOccupancyMaxPotentialBlockSize(int *blocks, int *threads, T, siz
                                                int most = 0)
 {
     *threads = most > 0 ? min(most, 256) : 256;
-    *blocks = KB_CPU_SM_COUNT * 2 * KB_CPU_MAX_THREADS / *threads;
+    *blocks = KB_SM_COUNT * 2 * KB_CPU_MAX_THREADS / *threads;
     return cudaSuccess;
 }

@@ -4,10 +4,23 @@
 /* A kernel shares such a variable with the task's `sources`. */
 #define KB_ONE_COPY inline __attribute__((visibility("hidden")))
 
+#ifdef KB_SIMULATED
+/* No thread ever sees these change. A compiler that knows so moves the arithmetic on them out of
+ * loops, as a GPU's compiler does. */
+#define KB_BUILT_IN(name)                                                                          \
+    __asm__(".comm kb_" #name ", 12, 4\n.hidden kb_" #name);                                       \
+    extern const uint3 name __asm__("kb_" #name) __attribute__((visibility("hidden")));
+KB_BUILT_IN(threadIdx)
+KB_BUILT_IN(blockIdx)
+KB_BUILT_IN(blockDim)
+KB_BUILT_IN(gridDim)
+#undef KB_BUILT_IN
+#else
 KB_ONE_COPY uint3 threadIdx;
 KB_ONE_COPY uint3 blockIdx;
 KB_ONE_COPY dim3 blockDim;
 KB_ONE_COPY dim3 gridDim;
+#endif
 constexpr int warpSize = KB_CPU_WARP_SIZE;
 
 alignas(4096) KB_ONE_COPY unsigned char kb_dynamic_shared[KB_CPU_SHARED_ROOM];
@@ -18,8 +31,15 @@ KB_ONE_COPY uint32_t thread_rank;
 
 static constexpr kb_cpu_link make_link(unsigned char *dynamic_shared)
 {
-    return {{},         {},           &threadIdx.x,   &blockIdx.x, &blockDim.x,
-            &gridDim.x, &thread_rank, dynamic_shared, nullptr};
+    return {{},
+            {},
+            const_cast<uint32_t *>(&threadIdx.x),
+            const_cast<uint32_t *>(&blockIdx.x),
+            const_cast<uint32_t *>(&blockDim.x),
+            const_cast<uint32_t *>(&gridDim.x),
+            &thread_rank,
+            dynamic_shared,
+            nullptr};
 }
 
 /* The memory of one static shared array. Its name is declared beside it, so each instance of a

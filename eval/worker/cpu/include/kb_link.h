@@ -28,6 +28,16 @@ typedef enum {
     KB_CPU_READ,
     KB_CPU_WRITE,
     KB_CPU_ATOMIC,
+
+    /* Only a module for the sim device reports the rest, of which only the first is an access. */
+    KB_CPU_REAL_ATOMIC,
+    KB_CPU_BRANCH, /* A basic block begins. */
+    KB_CPU_BARRIER,
+    KB_CPU_SHUFFLE,
+    KB_CPU_FENCE,  /* The threads may order their accesses without a barrier. */
+    KB_CPU_UNROLL, /* The address is the count of a #pragma unroll. */
+    KB_CPU_ROUND,  /* A round ends of a loop that a GPU's compiler cannot unroll. */
+    KB_CPU_TENSOR, /* The address is the size of a product, in units of 256 products of halves. */
 } kb_cpu_access;
 
 /* The worker's services to a running thread. */

@@ -2,7 +2,11 @@
  * or yields, so a plain update is atomic. */
 #pragma once
 
-inline void __threadfence() { __asm__ volatile("" ::: "memory"); }
+KB_UNWATCHED KB_INSTRUCTION inline void __threadfence()
+{
+    KB_NOTE(KB_CPU_FENCE, 0);
+    __asm__ volatile("" ::: "memory");
+}
 inline void __threadfence_block() { __threadfence(); }
 inline void __threadfence_system() { __threadfence(); }
 
@@ -53,13 +57,15 @@ template <class T> constexpr bool is_counter = same<T, unsigned>;
 template <class T> constexpr bool is_swappable = is_word<T> || same<T, float>;
 template <class T> constexpr bool is_comparable = is_word<T> || same<T, unsigned short>;
 template <class T> constexpr bool is_summable = is_swappable<T> || same<T, double>;
+template <class T> constexpr bool is_real = is_summable<T> && !is_word<T>;
 } // namespace kb_cpu
 
 #define KB_ATOMIC(name, allowed, updated)                                                          \
     template <class T>                                                                             \
-    KB_UNWATCHED inline kb_cpu::when<kb_cpu::allowed<T>, T> name(T *to, kb_cpu::as<T> value)       \
+    KB_UNWATCHED KB_INSTRUCTION inline kb_cpu::when<kb_cpu::allowed<T>, T> name(                   \
+        T *to, kb_cpu::as<T> value)                                                                \
     {                                                                                              \
-        kb_report_atomic(to, sizeof(T));                                                           \
+        KB_REPORT_ATOMIC(to, T);                                                                   \
         T old = *to;                                                                               \
         *to = updated;                                                                             \
         return old;                                                                                \
@@ -78,10 +84,11 @@ template <class T> constexpr bool is_summable = is_swappable<T> || same<T, doubl
     KB_ATOMIC(atomicInc##scope, is_counter, old >= value ? 0 : old + 1)                            \
     KB_ATOMIC(atomicDec##scope, is_counter, old == 0 || old > value ? value : old - 1)             \
     template <class T>                                                                             \
-    KB_UNWATCHED inline kb_cpu::when<kb_cpu::is_comparable<T>, T> atomicCAS##scope(                \
+    KB_UNWATCHED KB_INSTRUCTION inline kb_cpu::when<kb_cpu::is_comparable<T>, T> atomicCAS##scope( \
         T *to, kb_cpu::as<T> expected, kb_cpu::as<T> value)                                        \
     {                                                                                              \
-        kb_report_atomic(to, sizeof(T));                                                           \
+        KB_REPORT_ATOMIC(to, T);                                                                   \
+        KB_NOTE(KB_CPU_FENCE, 0);                                                                  \
         T old = *to;                                                                               \
         if (old == expected)                                                                       \
             *to = value;                                                                           \

@@ -12,7 +12,7 @@ template <int ExponentBits, int FractionBits, bool Infinities = true> struct for
     static constexpr float subnormal_unit =
         __builtin_bit_cast(double, uint64_t(1023 + 1 - bias - FractionBits) << 52);
 
-    static float decode(unsigned bits)
+    KB_INSTRUCTION static float decode(unsigned bits)
     {
         if constexpr (ExponentBits == 8)
             return __uint_as_float(bits << (23 - FractionBits));

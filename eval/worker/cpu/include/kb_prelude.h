@@ -35,8 +35,11 @@
 #define __builtin_assume(condition) ((void)0)
 
 /* __restrict__ is dropped, since it would let the compiler keep a value in a register across a
- * barrier at which another thread changes it. */
+ * barrier at which another thread changes it. The sim device counts what a GPU's compiler leaves.
+ */
+#ifndef KB_SIMULATED
 #define __restrict__
+#endif
 
 /* See harness/signatures.cuh. A static variable has no symbol of its own. */
 #define KB_EXPOSE(name)                                                                            \
@@ -84,7 +87,17 @@ template <class To, class From> inline To bits_as(From from)
 #include <kb_watch.h>
 #else
 #define KB_UNWATCHED
-#define kb_report_atomic(at, bytes) ((void)0)
+#define KB_REPORT_ATOMIC(at, T) ((void)0)
+#endif
+
+/* For the sim device, a function that stands for one instruction of a GPU is not inlined, so that
+ * its own code is not counted. Its note then has the address of the caller's line. */
+#ifdef KB_SIMULATED
+#define KB_INSTRUCTION __attribute__((noinline))
+#define KB_NOTE(kind, value) KB_REPORT(value, 0, kind)
+#else
+#define KB_INSTRUCTION
+#define KB_NOTE(kind, value) ((void)0)
 #endif
 
 #include <kb_vectors.h>

@@ -1,8 +1,12 @@
 /* Barriers, and what the lanes of a warp do together. */
 #pragma once
 
-inline void __syncthreads() { kb_link.services.sync_block(0); }
-inline int __syncthreads_count(int vote) { return kb_link.services.sync_block(vote).votes; }
+KB_INSTRUCTION inline int __syncthreads_count(int vote)
+{
+    KB_NOTE(KB_CPU_BARRIER, 0);
+    return kb_link.services.sync_block(vote).votes;
+}
+inline void __syncthreads() { __syncthreads_count(0); }
 inline int __syncthreads_or(int vote) { return __syncthreads_count(vote) != 0; }
 inline int __syncthreads_and(int vote) { return __syncthreads_count(!vote) == 0; }
 inline void __syncwarp(unsigned mask = ~0u) { kb_link.services.sync_warp(mask, 0); }
@@ -39,13 +43,14 @@ template <class T> inline const kb_cpu_exchange &exchange(unsigned mask, T value
 }
 
 /* CUDA leaves the value from an absent lane undefined. */
-template <class T> inline T shuffle(unsigned mask, T value, unsigned source)
+template <class T> KB_INSTRUCTION inline T shuffle(unsigned mask, T value, unsigned source)
 {
+    KB_NOTE(KB_CPU_SHUFFLE, 0);
     const kb_cpu_exchange &all = exchange(mask, value);
     return bits_as<T>(all.lanes >> source & 1 ? all.values[source] : 0);
 }
 
-inline unsigned lanes_holding(const kb_cpu_exchange &all, uint64_t value)
+KB_INSTRUCTION inline unsigned lanes_holding(const kb_cpu_exchange &all, uint64_t value)
 {
     unsigned lanes = 0;
     for (int lane = 0; lane < warpSize; lane++)
@@ -53,8 +58,10 @@ inline unsigned lanes_holding(const kb_cpu_exchange &all, uint64_t value)
     return lanes & all.lanes;
 }
 
-template <class T, class Combine> inline T reduce(unsigned mask, T value, Combine combine)
+template <class T, class Combine>
+KB_INSTRUCTION inline T reduce(unsigned mask, T value, Combine combine)
 {
+    KB_NOTE(KB_CPU_SHUFFLE, 0);
     const kb_cpu_exchange &all = exchange(mask, value);
     T result = bits_as<T>(all.values[__builtin_ctz(all.lanes)]);
     for (unsigned left = all.lanes; left &= left - 1;)
@@ -130,3 +137,14 @@ KB_REDUCTION(and, (a & b))
 KB_REDUCTION(or, a | b)
 KB_REDUCTION(xor, a ^ b)
 #undef KB_REDUCTION
+
+namespace kb_cpu
+{
+/* For the sim device, the translator adds calls of this to loops. */
+KB_INSTRUCTION inline bool note_loop([[maybe_unused]] kb_cpu_access kind,
+                                     [[maybe_unused]] uintptr_t count)
+{
+    KB_NOTE(kind, count);
+    return false;
+}
+} // namespace kb_cpu

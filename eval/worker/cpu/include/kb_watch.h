@@ -44,7 +44,9 @@ KB_HOOK void __tsan_vptr_update(void *, void *) {}
 
 /* The compiler calls this at each branch. An access of no bytes now and then lets the worker end a
  * loop that touches no memory. With an older compiler the function would call itself. */
-#ifdef KB_UNCOUNTED
+#ifdef KB_SIMULATED
+KB_HOOK void __sanitizer_cov_trace_pc() { KB_REPORT(nullptr, 0, KB_CPU_BRANCH); }
+#elif defined(KB_UNCOUNTED)
 KB_HOOK void __sanitizer_cov_trace_pc()
 {
     static unsigned branches;
@@ -56,8 +58,13 @@ KB_HOOK void __sanitizer_cov_trace_pc()
 __asm__(".pushsection .text\n__sanitizer_cov_trace_pc: ret\n.popsection");
 #endif
 
-/* An atomic function is not instrumented, and calls this instead. */
-KB_HOOK void kb_report_atomic(void *at, size_t bytes) { KB_REPORT(at, bytes, KB_CPU_ATOMIC); }
+/* An atomic function is not instrumented, and reports its access itself. */
+#ifdef KB_SIMULATED
+#define KB_REPORT_ATOMIC(at, T)                                                                    \
+    KB_REPORT(at, sizeof(T), kb_cpu::is_real<T> ? KB_CPU_REAL_ATOMIC : KB_CPU_ATOMIC)
+#else
+#define KB_REPORT_ATOMIC(at, T) KB_REPORT(at, sizeof(T), KB_CPU_ATOMIC)
+#endif
 
 /* The compilers leave copies to the C library, which the linker's --wrap diverts to these. Newer
  * versions of Clang call the names of the sanitizer instead. */
@@ -85,5 +92,4 @@ KB_SET_HOOK(__wrap_memset)
 KB_SET_HOOK(__tsan_memset)
 #undef KB_SET_HOOK
 #undef KB_COPY_HOOK
-#undef KB_REPORT
 #undef KB_HOOK

@@ -117,7 +117,7 @@ def probe(message: Message) -> None:
 
 
 def why_not_precompiled(message: Message) -> str | None:
-    if message["facts"]["kind"] == "cpu":
+    if message["facts"]["kind"] in ("cpu", "sim"):
         return "the cpu device builds that only while it runs; name a GPU with --arch"
     if importlib.util.find_spec("triton") is None:
         return f"{sys.executable} has no Triton"

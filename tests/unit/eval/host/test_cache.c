@@ -25,7 +25,7 @@ static int remove_folder(void **state)
 static void keep(kb_cache *cache, const char *key, size_t bytes)
 {
     kb_binary binary = {.ptx = kb_strdup("the listing")};
-    KB_PUSH(binary.functions, (kb_function){kb_strdup("twice"), 12, 0, -1, 0, 0});
+    KB_PUSH(binary.functions, (kb_function){kb_strdup("twice"), 12, 0, -1, 0, 0, 0});
     for (size_t i = 0; i < bytes; i++)
         kb_buffer_putc(&binary.image, (char)i);
     kb_cache_keep(cache, key, &binary);
