@@ -9,7 +9,11 @@
  * in the quick evaluation, so its loss says nothing about other trials. */
 #define MOST_QUICK_TIME_NOISE 1.04
 #define PROCESS_SHIFT_US 0.3 /* One process on a GPU may add this to all its times. */
-#define TUNING_PAUSE_SECONDS 5.0
+/* While a tuner works, the pause between confirmations is at least this long, and at least this
+ * many times as long as the last one took. */
+#define TUNING_PAUSE_SECONDS 3.0
+#define TUNING_PAUSE_FACTOR 5.0
+#define NEAR_END_SECONDS 10.0
 
 enum {
     MOST_NEAR_MISSES = 3
@@ -176,14 +180,67 @@ void kb_confirmation_rescan(kb_engine *engine)
         kb_confirmation_enqueue(engine, trial);
 }
 
-/* A tuner finds a faster configuration many times a second at first, and only the last of them
- * matters. So while it works, its challengers are confirmed only now and then. */
-static bool may_be_overtaken(const kb_engine *engine, kb_id trial)
+static kb_id start_trial(const kb_state *state)
+{
+    return kb_state_candidate(state, KB_START)->trial;
+}
+
+/* A search with a tuner alone need not confirm its start if the first challenger beats that. */
+static bool is_start_standing_in(const kb_engine *engine)
 {
     const kb_state *state = engine->state;
-    return kb_state_candidate_of(state, trial)->origin == KB_ORIGIN_TUNER &&
-           state->best != KB_NONE && kb_trials_are_coming(engine) &&
-           kb_clock_now() < engine->confirmations.decided_at + TUNING_PAUSE_SECONDS;
+    return !engine->requests.model && state->milestones.count == 0 &&
+           kb_state_best_trial(state) == KB_NONE && may_be_best(state, start_trial(state));
+}
+
+kb_id kb_confirmation_rival(const kb_engine *engine, kb_id trial)
+{
+    const kb_state *state = engine->state;
+    kb_id rival = is_start_standing_in(engine) ? start_trial(state) : kb_state_best_trial(state);
+    return rival != trial ? rival : KB_NONE;
+}
+
+static bool must_confirm_start(const kb_engine *engine, kb_id fastest)
+{
+    const kb_state *state = engine->state;
+    if (!is_start_standing_in(engine))
+        return false;
+    return engine->confirmations.has_decided ||
+           !kb_best_is_challenged_by(verdict_of(state, fastest)->time_us,
+                                     verdict_of(state, start_trial(state))->time_us);
+}
+
+/* A tuner finds a faster configuration many times a second at first, and only the last of them
+ * matters. So while it works, its challengers are confirmed only now and then. */
+static bool may_be_overtaken(kb_engine *engine, kb_id trial)
+{
+    const kb_state *state = engine->state;
+    double now = kb_clock_now();
+    if (engine->confirmations.paused_until == 0)
+        engine->confirmations.paused_until = now + TUNING_PAUSE_SECONDS;
+    bool is_tuned = kb_state_candidate_of(state, trial)->origin == KB_ORIGIN_TUNER;
+    bool may_wait = is_start_standing_in(engine) ? (is_tuned || trial == start_trial(state)) &&
+                                                       !engine->confirmations.has_decided
+                                                 : is_tuned && state->best != KB_NONE;
+    bool is_early =
+        now < engine->confirmations.paused_until || engine->deadline < now + NEAR_END_SECONDS;
+    return may_wait && is_early && kb_trials_are_coming(engine);
+}
+
+static void begin(kb_engine *engine, kb_id trial)
+{
+    engine->confirmations.running = trial;
+    engine->confirmations.began_at = kb_clock_now();
+    kb_trials_enqueue(engine, trial, KB_JOB_CONFIRM, true);
+    kb_trials_dispatch(engine);
+}
+
+static void end(kb_confirmations *confirmations)
+{
+    double now = kb_clock_now();
+    double seconds = TUNING_PAUSE_FACTOR * (now - confirmations->began_at);
+    confirmations->paused_until = now + fmax(seconds, TUNING_PAUSE_SECONDS);
+    confirmations->running = KB_NONE;
 }
 
 void kb_confirmation_advance(kb_engine *engine)
@@ -204,11 +261,8 @@ void kb_confirmation_advance(kb_engine *engine)
     }
     confirmations->challengers.count = kept;
     confirmations->leader_us = fastest != KB_NONE ? verdict_of(state, fastest)->time_us : 0;
-    if (fastest == KB_NONE || may_be_overtaken(engine, fastest))
-        return;
-    confirmations->running = fastest;
-    kb_trials_enqueue(engine, fastest, KB_JOB_CONFIRM, true);
-    kb_trials_dispatch(engine);
+    if (fastest != KB_NONE && !may_be_overtaken(engine, fastest))
+        begin(engine, must_confirm_start(engine, fastest) ? start_trial(state) : fastest);
 }
 
 void kb_confirmation_retime_start(kb_engine *engine)
@@ -218,11 +272,8 @@ void kb_confirmation_retime_start(kb_engine *engine)
     bool is_stale = fabs(history_of(engine, state->device)->drift) > log(KB_LEAST_CONFIRMED_GAIN);
     is_stale |= engine->confirmations.lacks_baseline && !engine->out_of_time;
     bool is_free = engine->confirmations.running == KB_NONE && !kb_trials_are_busy(engine);
-    if (!is_stale || !is_free || state->best == KB_NONE || start->status != KB_STATUS_OK)
-        return;
-    engine->confirmations.running = start->trial;
-    kb_trials_enqueue(engine, start->trial, KB_JOB_CONFIRM, true);
-    kb_trials_dispatch(engine);
+    if (is_stale && is_free && state->best != KB_NONE && start->status == KB_STATUS_OK)
+        begin(engine, start->trial);
 }
 
 static void note_baseline(kb_engine *engine, const kb_queued_job *job, const kb_result *result)
@@ -241,12 +292,12 @@ void kb_confirmation_decide(kb_engine *engine, const kb_queued_job *job, const k
     kb_id trial = job->trial;
     kb_id rival = job->rival;
     if (engine->confirmations.running == trial)
-        engine->confirmations.running = KB_NONE;
-    engine->confirmations.decided_at = kb_clock_now();
+        end(&engine->confirmations);
+    engine->confirmations.has_decided = true;
     /* If the best changed or was banned while the pairs were timed, they decide nothing, because
      * the evaluator skips the last checks of a kernel that loses to its rival. */
     kb_id best = kb_state_best_trial(state);
-    bool met_best = best == rival || best == trial;
+    bool met_rival = best != trial && rival == kb_confirmation_rival(engine, trial);
     double quick_us = verdict_of(state, trial)->time_us;
     bool was_quick = !verdict_of(state, trial)->confirmed;
     bool looked_faster = quick_us < verdict_of(state, rival)->time_us;
@@ -254,9 +305,9 @@ void kb_confirmation_decide(kb_engine *engine, const kb_queued_job *job, const k
      * clears the drift, including any that the rival's new time has just added. */
     if (rival != KB_NONE && result->rival.verdict.status != KB_STATUS_PENDING)
         kb_trials_record_report(engine, rival, &result->rival, true);
-    kb_trials_record_report(engine, trial, &result->report, met_best);
+    kb_trials_record_report(engine, trial, &result->report, met_rival || best == trial);
 
-    bool wins = best == rival && (rival == KB_NONE || kb_challenger_has_won(result));
+    bool wins = met_rival && (rival == KB_NONE || kb_challenger_has_won(result));
     if (wins && may_be_best(state, trial))
         set_best(engine, trial, was_quick ? quick_us : 0);
     else if (best == rival && !wins && looked_faster)

@@ -105,7 +105,9 @@ typedef struct {
     kb_id running;          /* The trial that is being confirmed, or KB_NONE. */
     double best_quick_us;   /* The best's time in its quick evaluation; 0 if that tells nothing. */
     bool lacks_baseline;    /* The best was confirmed before the baseline had been timed. */
-    double decided_at;      /* When the last confirmation ended. */
+    bool has_decided;       /* Some confirmation has ended since the engine started. */
+    double began_at;        /* Of the one that is running. */
+    double paused_until;    /* A tuner's challengers wait until then; 0 before the first of them. */
     double leader_us;       /* The least quick-evaluation time of all these; 0 for none. */
 
     /* How many challengers have lost narrowly to the current best, and the least of their
@@ -131,6 +133,7 @@ void kb_confirmation_advance(kb_engine *engine);
 /* Times the start against the best again, if the device is free and has sped up or slowed down
  * since the start was last timed. */
 void kb_confirmation_retime_start(kb_engine *engine);
+kb_id kb_confirmation_rival(const kb_engine *engine, kb_id trial); /* KB_NONE if it has none. */
 void kb_confirmation_decide(kb_engine *engine, const kb_queued_job *job, const kb_result *result);
 
 /* tuning.c */

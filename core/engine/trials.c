@@ -320,9 +320,8 @@ static bool goes_first(const kb_state *state, const kb_queued_job *job)
 static void send(kb_engine *engine, kb_queued_job *job)
 {
     const kb_state *state = engine->state;
-    kb_id best = kb_state_best_trial(state);
     job->ticket = ++engine->last_ticket;
-    job->rival = job->kind == KB_JOB_CONFIRM && best != job->trial ? best : KB_NONE;
+    job->rival = job->kind == KB_JOB_CONFIRM ? kb_confirmation_rival(engine, job->trial) : KB_NONE;
 
     const kb_candidate *candidate = kb_state_candidate_of(state, job->trial);
     kb_buffer source = {0};

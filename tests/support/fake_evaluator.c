@@ -55,6 +55,11 @@ static void submit(kb_evaluator *evaluator, const kb_job *job)
         result->report.details = kb_details_from_json(json);
         cJSON_Delete(json);
     }
+    /* Its baseline is slow to compile, so only a job that waits for it learns its time. */
+    if (job->kind == KB_JOB_CONFIRM && self->task->baseline.text && job->patience == 0) {
+        result->report.details.baseline_us = 1;
+        result->rival.details.baseline_us = 1;
+    }
     if (job->rival_source && result->report.verdict.status == KB_STATUS_OK) {
         evaluate(&result->rival, self, job->rival_source, job->rival_config, true);
         result->gain = result->rival.verdict.time_us / result->report.verdict.time_us;

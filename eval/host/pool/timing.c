@@ -21,6 +21,7 @@ enum {
     MOST_SAMPLES = 1000,
     MOST_ROUND_SAMPLES = 16,
     FEWEST_PAIRS = 8,
+    FEWEST_AMPLE_PAIRS = 5,
     WANTED_PAIRS = 32,
     FEWEST_LATER_PAIRS = 3,
     WANTED_LATER_PAIRS = 12,
@@ -32,7 +33,7 @@ enum {
 /* What the cache holds before a launch of this length changes its time by less than 1%. */
 #define LONG_LAUNCH_US 2000.0
 
-/* Pairs that have taken this long end as soon as they give a time to this precision. */
+/* Pairs that have taken their size's share of this time end as soon as they are this precise. */
 #define AMPLE_PAIRS_SECONDS 0.25
 #define AMPLE_PRECISION 0.005
 
@@ -247,9 +248,11 @@ int kb_time_in_pairs(kb_timing out[2], kb_estimate *log_gain, kb_runner *runner,
         if (status == KB_OK && count == 2)
             KB_PUSH(log_gains, log(timed[1].last_us / timed[0].last_us));
         double seconds = kb_clock_now() - began;
-        bool is_ample = seconds >= AMPLE_PAIRS_SECONDS && is_amply_precise(&timed[0], &log_gains);
-        if (pair + 1 >= FEWEST_PAIRS &&
-            (is_ample || seconds >= 4 * kb_timing_budget_seconds(runner)))
+        bool is_ample = pair + 1 >= FEWEST_AMPLE_PAIRS &&
+                        seconds >= AMPLE_PAIRS_SECONDS * fmax(share, LEAST_SHARE) &&
+                        is_amply_precise(&timed[0], &log_gains);
+        bool is_late = pair + 1 >= FEWEST_PAIRS && seconds >= 4 * kb_timing_budget_seconds(runner);
+        if (is_ample || is_late)
             break;
     }
     for (size_t i = 0; status == KB_OK && i < count; i++)

@@ -299,6 +299,36 @@ TEST(a_draw_keeps_two_matrices_of_one_generator_apart)
     kb_files_free(&files);
 }
 
+TEST(a_matrix_that_several_threads_make_is_written_whole_in_each_layout)
+{
+    enum {
+        ROWS = 1501,
+        COLS = 300
+    };
+    kb_generator generator;
+    kb_error err;
+    assert_int_equal(kb_generator_sparse(&generator, (double[]){ROWS, COLS, 0.3}, 3, &err), KB_OK);
+    kb_matrix matrix = make_checked(&generator, 7);
+    const char *const names[] = {"ell_columns", "csc_offsets", "csc_rows"};
+    int32_t *arrays[KB_COUNT(names)];
+    for (size_t i = 0; i < KB_COUNT(names); i++) {
+        const kb_matrix_part *part;
+        assert_int_equal(kb_part_parse(&part, kb_span_of(names[i]), &err), KB_OK);
+        arrays[i] = kb_alloc((size_t)ROWS * COLS, sizeof(int32_t));
+        assert_int_equal(kb_part_write(arrays[i], KB_I32, part, &matrix, &err), KB_OK);
+    }
+    int64_t seen_in_row[ROWS] = {0};
+    for (const kb_entry *entry = matrix.entries; entry < matrix.entries + matrix.size.nnz;
+         entry++) {
+        int64_t place = entry->row * matrix.size.width + seen_in_row[entry->row]++;
+        assert_int_equal(arrays[0][place], entry->column);
+        assert_int_equal(arrays[2][arrays[1][entry->column]++], entry->row);
+    }
+    for (size_t i = 0; i < KB_COUNT(names); i++)
+        free(arrays[i]);
+    free(matrix.entries);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -313,6 +343,7 @@ int main(void)
         cmocka_unit_test(a_sphere_is_closed_and_has_its_true_geometry),
         cmocka_unit_test(data_that_does_not_suit_its_buffer_is_refused_on_loading),
         cmocka_unit_test(a_draw_keeps_two_matrices_of_one_generator_apart),
+        cmocka_unit_test(a_matrix_that_several_threads_make_is_written_whole_in_each_layout),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -187,6 +187,61 @@ TEST(a_kernel_without_tunables_is_told_so)
     engine_fixture_free(fixture);
 }
 
+TEST(only_the_last_of_a_tuners_leaders_is_confirmed)
+{
+    engine_fixture *fixture = wide_fixture();
+    engine_fixture_run(fixture, "strategy=sweep budget=300");
+    assert_string_equal(kb_state_config(fixture->state, fixture->state->best), "A=1000 B=200 C=20");
+    assert_int_equal(fixture->evaluator.jobs[KB_JOB_CONFIRM], 1);
+    assert_near(fixture->evaluator.rival_us, 4441, 0);
+    engine_fixture_free(fixture);
+}
+
+TEST(the_start_is_confirmed_if_no_configuration_beats_it)
+{
+    const char *const starts[] = {"time=100\n//@ tune A = 1, 2, 3",
+                                  "time=100 truly=100000\n//@ tune A = 9, 1, 2, 3"};
+    for (size_t i = 0; i < KB_COUNT(starts); i++) {
+        engine_fixture *fixture = fixture_of(starts[i]);
+        engine_fixture_run(fixture, "strategy=sweep");
+        assert_int_equal(fixture->state->best, KB_START);
+        assert_true(kb_state_verdict(fixture->state, 1, fixture->state->device)->confirmed);
+        engine_fixture_free(fixture);
+    }
+}
+
+TEST(a_best_that_was_confirmed_before_the_baseline_gets_its_time_in_the_end)
+{
+    engine_fixture *fixture = engine_fixture_new("time=100\n//@ tune A = 1, 2, 3");
+    fixture->task->baseline.text = "";
+    engine_fixture_run(fixture, "strategy=sweep");
+    const kb_state *state = fixture->state;
+    assert_int_equal(state->best, KB_START);
+    assert_int_equal(fixture->evaluator.jobs[KB_JOB_CONFIRM], 2);
+    kb_details details =
+        kb_texts_details(fixture->texts, kb_state_verdict(state, 1, state->device)->details);
+    assert_near(details.baseline_us, 1, 0);
+    kb_details_free(&details);
+    fixture->task->baseline.text = NULL;
+    engine_fixture_free(fixture);
+}
+
+TEST(trials_that_are_still_out_do_not_hold_up_a_search_whose_time_is_up)
+{
+    engine_fixture *fixture = wide_fixture();
+    fixture->evaluator.outbox = fixture->held;
+    engine_fixture_start(fixture, "strategy=sweep time=0.5");
+    engine_fixture_settle(fixture);
+    assert_true(engine_fixture_release(fixture));
+    size_t sent = fixture->evaluator.jobs[KB_JOB_EVALUATE];
+    fixture->evaluator.outbox = fixture->inbox;
+    engine_fixture_wait(fixture, KB_PHASE_FINISHED);
+    assert_int_equal(fixture->evaluator.jobs[KB_JOB_EVALUATE], sent);
+    assert_string_equal(fixture->state->phase_reason, "the time is up");
+    assert_int_equal(fixture->state->best, KB_START);
+    engine_fixture_free(fixture);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -201,6 +256,10 @@ int main(void)
         cmocka_unit_test(a_pin_reaches_the_tuners_that_learn),
         cmocka_unit_test(on_another_device_the_leaders_are_tried_first_and_then_all),
         cmocka_unit_test(a_kernel_without_tunables_is_told_so),
+        cmocka_unit_test(only_the_last_of_a_tuners_leaders_is_confirmed),
+        cmocka_unit_test(the_start_is_confirmed_if_no_configuration_beats_it),
+        cmocka_unit_test(a_best_that_was_confirmed_before_the_baseline_gets_its_time_in_the_end),
+        cmocka_unit_test(trials_that_are_still_out_do_not_hold_up_a_search_whose_time_is_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
