@@ -88,15 +88,22 @@ int kb_watch_program(kb_program_survey *out, kb_program_outcome *outcome,
 {
     *out = (kb_program_survey){0};
     *outcome = (kb_program_outcome){0};
+    /* The work folder may be on a disk for data, from which no code can be loaded. */
+    char *library_folder;
+    int status = kb_folder_make_temporary(&library_folder, err);
+    if (status != KB_OK)
+        return status;
     const kb_asset *asset = kb_asset_find(LIBRARY_ASSET);
-    char *library = kb_path_join(folder, "libkbench-watch.so");
-    int status = kb_file_write(library, (kb_span){asset->data, asset->size}, err);
+    char *library = kb_path_join(library_folder, "libkbench-watch.so");
+    status = kb_file_write(library, (kb_span){asset->data, asset->size}, err);
     kb_words environment = make_environment(command, pass, folder, library);
     kb_program_command watched = *command;
     watched.environment = (const char *const *)environment.items;
     if (status == KB_OK)
         status = kb_program_run(outcome, &watched, err);
     kb_words_free(&environment);
+    kb_folder_remove(library_folder);
+    free(library_folder);
     free(library);
     return status == KB_OK ? read_logs(out, folder, err) : status;
 }

@@ -132,7 +132,6 @@ static void read_parameters(const launch_call *call, const known_function *known
     seen.fact.cache_bytes = known->cache_bytes;
     seen.fact.has_parameters = known->has_parameters && (call->parameters || packed);
     seen.fact.parameter_count = seen.fact.has_parameters ? known->parameter_count : 0;
-    seen.function = known->function;
     for (uint32_t i = 0; i < seen.fact.parameter_count; i++) {
         kb_parameter_fact parameter = known->parameters[i];
         if (parameter.offset > seen.fact.parameter_bytes)
@@ -232,8 +231,11 @@ static int see(launch_call *call, uint32_t correlation)
         const known_function *known = get_to_know(call);
         read_parameters(call, known);
         order = kb_orders_claim(&seen);
-        if (order >= 0)
+        if (order >= 0) {
+            /* The function that we know may be of a context that the program has since reset. */
+            seen.function = function_of(call->handle);
             kb_record_begin(order, &seen, log_launch(known->device));
+        }
     }
     pthread_mutex_unlock(&lock);
     return order;
@@ -260,6 +262,8 @@ static launch_call read_call(uint32_t id, const kb_driver_call *data)
     if (id == KB_CALL_LAUNCH_EX || id == KB_CALL_LAUNCH_EX_PTSZ) {
         const kb_launch_ex_arguments *given = data->arguments;
         const kb_launch_config *config = given->config;
+        if (!config)
+            return (launch_call){0};
         launch_call call = {data->symbol,      given->function, stream_of(config->stream, id),
                             given->parameters, given->extra,    {.shape = config->shape}};
         for (unsigned i = 0; config->attributes && i < config->attribute_count; i++)
