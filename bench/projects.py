@@ -16,6 +16,7 @@ import tempfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -98,17 +99,23 @@ def faults_of(source: str, kernel: Kernel) -> list[Mutant]:
     return sorted(mutants, key=lambda mutant: mutant.line <= first_line)
 
 
+def check_source(source: str, draft: Any, options: argparse.Namespace) -> Any:
+    file = Path(draft["reference"]).with_name("faulty.cu")
+    file.write_text(source)
+    verdict, _ = run(options, "check", draft["task"], file, "--no-timing")
+    return verdict or {"status": None}
+
+
 def plant_faults(kernel: Kernel, draft: Any, options: argparse.Namespace) -> tuple[str, str]:
-    reference = Path(draft["reference"])
-    faulty = reference.with_name("faulty.cu")
+    source = spaced(Path(draft["reference"]).read_text())
+    original = cache(lambda: check_source(source, draft, options).get("binary"))
     rejected = 0
     missed = []
-    for mutant in faults_of(spaced(reference.read_text()), kernel)[: 3 * options.count]:
-        faulty.write_text(mutant.source)
-        verdict, _ = run(options, "check", draft["task"], faulty, "--no-timing")
-        status = verdict["status"] if verdict else None
-        rejected += status in REJECTIONS
-        if status == "ok":
+    for mutant in faults_of(source, kernel)[: 4 * options.count]:
+        verdict = check_source(mutant.source, draft, options)
+        rejected += verdict["status"] in REJECTIONS
+        # A change that compiles to the same code, as one in a discarded branch does, is no fault.
+        if verdict["status"] == "ok" and verdict["binary"] != original():
             missed.append(mutant.text)
         if rejected + len(missed) == options.count:
             break

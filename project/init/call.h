@@ -45,7 +45,8 @@ typedef struct {
 kb_kernel_call kb_call_find(const kb_outline *outline, const kb_declaration *kernel);
 void kb_found_call_free(kb_kernel_call *call);
 
-const kb_passed *kb_call_passed(const kb_kernel_call *call, const char *name); /* Never NULL. */
+const char *kb_call_template_argument(const kb_kernel_call *call, kb_span name); /* Or NULL. */
+const kb_passed *kb_call_passed(const kb_kernel_call *call, const char *name);   /* Never NULL. */
 
 bool kb_name_is_of_a_block(kb_span name); /* As BLOCK_SIZE or threads is. */
 

@@ -186,19 +186,39 @@ static void find_true_type(kb_leaf *bytes, const kb_guess *guess, const kb_param
     free(leaves.items);
 }
 
+/* Writes "(TYPE *)", which says that the buffer need not match what the compiler reports. */
+static void add_cast(kb_guess *guess, const kb_parameter *parameter)
+{
+    kb_buffer *out = &guess->launch_arguments;
+    kb_buffer_putc(out, '(');
+    for (const kb_span *word = parameter->type.first;
+         word < parameter->type.end && !kb_span_is(*word, "*"); word++) {
+        const char *given = kb_call_template_argument(guess->call, *word);
+        const kb_declaration *found = kb_outline_find(guess->outline, *word);
+        const char *scope = found && !kb_span_is(word[-1], ":") ? found->scope : "";
+        kb_buffer_printf(out, "%s%.*s%s", scope, KB_SPAN_ARGS(given ? kb_span_of(given) : *word),
+                         kb_span_is(*word, ":") ? "" : " ");
+    }
+    kb_buffer_puts(out, "*)");
+}
+
 static bool add_pointer(kb_guess *guess, const char *name, const kb_parameter *parameter,
                         kb_leaves *leaves)
 {
     kb_leaf *first = leaves->items;
+    bool needs_cast = false;
     if (kb_leaves_only(leaves)) {
         kb_dtype declared = first->type;
         bool is_char = kb_slice_find(parameter->type, "char") && guess->function->is_kernel;
         first->is_pointer = first->is_opaque;
         if (is_char || kb_slice_find(parameter->type, "void"))
             find_true_type(first, guess, parameter);
-        if (is_char && first->type != declared)
-            kb_buffer_puts(&guess->launch_arguments, "(char *)");
+        needs_cast = is_char && first->type != declared;
     }
+    KB_EACH (leaf, *leaves)
+        needs_cast |= leaf->is_hidden;
+    if (needs_cast)
+        add_cast(guess, parameter);
     kb_buffer_puts(&guess->launch_arguments, name);
     kb_leaf whole = {.declared = parameter->name, .is_const = parameter->is_const};
     if (!add_array(guess, name, leaves, whole))

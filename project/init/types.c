@@ -12,7 +12,7 @@ enum {
 
 #define QUALIFIERS                                                                                 \
     "const volatile restrict __restrict __restrict__ std cuda struct class enum typename static "  \
-    "extern mutable __constant__ __device__ __managed__ __grid_constant__ : * &"
+    "public extern mutable __constant__ __device__ __managed__ __grid_constant__ : * &"
 
 typedef struct instance {
     kb_struct_use use;
@@ -121,16 +121,6 @@ static kb_slice find_argument(const instance *within, kb_span name)
     return given.first < given.end ? given : parameter.default_value;
 }
 
-/* The value of one of the function's template parameters, or NULL. */
-static const char *find_given(const kb_type_scope *scope, kb_span name)
-{
-    KB_EACH (given, scope->call->template_arguments) {
-        if (given->name && kb_span_is(name, given->name))
-            return given->value;
-    }
-    return NULL;
-}
-
 static void add_constant_text(kb_buffer *out, kb_slice slice, flattener self, int depth)
 {
     for (const kb_span *word = slice.first; word < slice.end; word++) {
@@ -142,7 +132,7 @@ static void add_constant_text(kb_buffer *out, kb_slice slice, flattener self, in
         else if (follows)
             meaning = kb_definition_of(self.scope->outline, *word);
         if (!meaning.first) {
-            const char *given = find_given(self.scope, *word);
+            const char *given = kb_call_template_argument(self.scope->call, *word);
             kb_buffer_printf(out, "%.*s", KB_SPAN_ARGS(given ? kb_span_of(given) : *word));
             continue;
         }
@@ -183,6 +173,7 @@ bool kb_leaves_merge(kb_leaf *out, const kb_leaf *leaves, size_t count)
         if (leaves[i].is_pointer || leaves[i].type != merged.type)
             return false;
         merged.count += leaves[i].count;
+        merged.is_hidden |= leaves[i].is_hidden;
         merged.alignment = KB_MAX(merged.alignment, leaves[i].alignment);
     }
     *out = merged;
@@ -289,15 +280,39 @@ static kb_slice take_member(bool *is_function, kb_slice *rest)
     return member;
 }
 
-static bool flatten_members(flattener *self, kb_slice rest)
+static bool flatten_definition(flattener *self, kb_struct_use use);
+static kb_struct_use read_definition(kb_slice tokens);
+
+/* A member may define its own type, as "union { float a; int b; } value" does. */
+static bool flatten_member(flattener *self, kb_slice member)
 {
-    while (rest.first < rest.end) {
+    if (!kb_word_is_among(*member.first, "struct union") || !kb_slice_find(member, "{"))
+        return flatten_variables(self, member);
+    kb_struct_use use = read_definition(member);
+    bool only_defines = use.members.end + 1 >= member.end && use.head.end - use.head.first > 1;
+    return only_defines || flatten_definition(self, use);
+}
+
+static bool is_constructor(kb_slice function, kb_slice head)
+{
+    const kb_span *opener = kb_slice_find(function, "(");
+    return opener && kb_slice_has(head, opener[-1]) &&
+           !kb_word_is_among(opener[-1], "__align__ alignas");
+}
+
+/* The first member of a union stands for all. */
+static bool flatten_members(bool *is_hidden, flattener *self, kb_slice head, kb_slice rest)
+{
+    size_t first = self->leaves->count;
+    bool is_union = kb_slice_find(head, "union");
+    while (rest.first < rest.end && !(is_union && self->leaves->count > first)) {
         bool is_function;
         kb_slice member = take_member(&is_function, &rest);
+        *is_hidden |= is_function && is_constructor(member, head);
         if (is_function || member.first == member.end ||
             kb_slice_find(member, "static typedef using friend"))
             continue;
-        if (!flatten_variables(self, member))
+        if (!flatten_member(self, member))
             return false;
     }
     return true;
@@ -307,8 +322,14 @@ static bool flatten_members(flattener *self, kb_slice rest)
 static bool flatten_struct(flattener *self, kb_slice head, kb_slice members)
 {
     size_t first = self->leaves->count;
-    if (kb_slice_find(head, ": union template") || !flatten_members(self, members))
+    const kb_span *colon = kb_slice_find(head, ":");
+    bool is_hidden = kb_slice_find(head, ": union") || kb_slice_find(members, "private protected");
+    if (kb_slice_find(members, "virtual") ||
+        (colon && !flatten(self, (kb_slice){colon, head.end})) ||
+        !flatten_members(&is_hidden, self, head, members))
         return false;
+    for (size_t i = first; i < self->leaves->count; i++)
+        self->leaves->items[i].is_hidden |= is_hidden;
     const kb_span *attribute = kb_slice_find(head, "__align__ alignas aligned");
     if (attribute && attribute + 2 < head.end && first < self->leaves->count) {
         kb_leaf *leaf = &self->leaves->items[first];
@@ -319,6 +340,8 @@ static bool flatten_struct(flattener *self, kb_slice head, kb_slice members)
 
 static bool flatten_definition(flattener *self, kb_struct_use use)
 {
+    if (self->steps++ > MAX_STEPS)
+        return false;
     if (!kb_slice_find(use.head, "enum")) {
         instance inner = {use, self->within};
         self->within = &inner;
@@ -411,8 +434,8 @@ static bool flatten_name(flattener *self, kb_slice type, kb_span name)
         self->within = within;
         return is_known;
     }
-    if (find_given(self->scope, name))
-        return flatten_text(self, find_given(self->scope, name));
+    if (kb_call_template_argument(self->scope->call, name))
+        return flatten_text(self, kb_call_template_argument(self->scope->call, name));
     kb_parameter parameter;
     if (kb_parameter_index(&parameter, self->scope->function->template_parameters, name) >= 0)
         return parameter.default_value.first ? flatten(self, parameter.default_value)

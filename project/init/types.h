@@ -33,6 +33,7 @@ typedef struct {
     bool is_pointer;
     bool is_opaque; /* It points at something that is no array of numbers. */
     bool is_const;  /* Of what a pointer points at. */
+    bool is_hidden; /* The compiler cannot list it, since it lies in a union or in a class. */
     bool is_enum;
     int64_t enumerators;
 } kb_leaf;

@@ -62,6 +62,19 @@ class ParameterTest(learning.TestCase):
             each("Point *p, float *y", "y[i] = p[i].weight;", head), "p.weight = in f32[n] normal"
         )
 
+    def test_an_array_may_hold_classes_and_unions(self) -> None:
+        head = """struct Base { short kind; };
+            class Cell : public Base {
+                union { struct { float low, high; } ends; float both[2]; };
+              public:
+                __device__ Cell() {}
+                __device__ float width() const { return kind * (ends.high - ends.low); }
+            };"""
+        source = each("const Cell *cells, float *y", "y[i] = cells[i].width();", head)
+        task = self.learn(source.split('extern "C"')[0], "cells.high = in f32[n] normal")
+        wrong = task.with_suffix(".launch.cu").read_text().replace("high - ", "high + ")
+        self.assertEqual(self.status(task, wrong), "wrong")
+
     def test_a_table_that_moves_the_outputs_may_be_left_out(self) -> None:
         source = each("int *to, float *x, float *y", "y[to ? to[i] : i] = x[i];")
         self.assertRegex(self.learn(source).read_text(), "time .* to=null")

@@ -65,6 +65,15 @@ const kb_passed *kb_call_passed(const kb_kernel_call *call, const char *name)
     return &nothing;
 }
 
+const char *kb_call_template_argument(const kb_kernel_call *call, kb_span name)
+{
+    KB_EACH (given, call->template_arguments) {
+        if (given->name && kb_span_is(name, given->name))
+            return given->value;
+    }
+    return NULL;
+}
+
 void kb_found_call_free(kb_kernel_call *call)
 {
     KB_EACH (dimension, call->dimensions) {

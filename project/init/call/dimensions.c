@@ -59,8 +59,9 @@ static bool hides_its_parts(const kb_call_reader *self, size_t term)
     bool hides = true;
     for (size_t part = 1; part < term; part++) {
         const kb_term *found = kb_term_at(self, part);
-        bool is_variable =
-            kb_term_dimension(self, part) || !found->definition || (found->name && !in_block[part]);
+        bool is_type_size = found->definition && !found->literal && !strchr(found->definition, '$');
+        bool is_variable = kb_term_dimension(self, part) || !found->definition ||
+                           (found->name && !in_block[part] && !is_type_size);
         hides &= !(own[part] && is_variable && (in_grid[part] || in_arguments[part]));
     }
     free(in_arguments);

@@ -127,8 +127,8 @@ static bool is_number_parameter(const kb_call_reader *self, const kb_parameter *
     kb_type_scope scope = {self->tracer.outline, self->kernel, self->call};
     const kb_leaf *only =
         kb_type_flatten(&leaves, parameter->type, &scope) ? kb_leaves_only(&leaves) : NULL;
-    bool is_number =
-        only && !only->is_enum && !kb_dtype_is_real(only->type) && parameter->indirections == 0;
+    bool is_number = only && !only->is_enum && !only->is_pointer && !kb_dtype_is_real(only->type) &&
+                     parameter->indirections == 0;
     free(leaves.items);
     return is_number;
 }

@@ -56,6 +56,9 @@ void kb_learn_kind(kb_shaper *self, size_t index)
         sum.written += own->written;
         sum.atomic += own->atomic;
         double count = (double)(kb_length_at(self, each, index) * arg->lanes);
+        /* The evaluator takes an element that keeps its value for one that was never written. */
+        if (own->inputs > 0 && own->written > 0)
+            least_share = fmin(least_share, (double)own->changed / (double)own->written);
         if (kb_usage_is_complete(&each->usage))
             least_share = fmin(least_share, (double)each->least_written[index] / count);
         else if (may_have_gaps(self, each, index))

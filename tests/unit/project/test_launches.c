@@ -187,7 +187,7 @@ TEST(types_may_be_templates_and_hide_behind_bytes)
                   "template <class T, int N> struct Row { T at[N]; };\n"
                   "__global__ void k(Row<Pair, 3> *y, const char *raw, FILE *log)"
                   "{ y->at[0][0] = *(const double *)(raw + 8); }",
-                  "(y, (char *)raw, 0)", "i16[LENGTH,6]");
+                  "(y, (const char *)raw, 0)", "i16[LENGTH,6]");
 }
 
 TEST(a_class_keeps_the_host_functions_that_it_calls)
