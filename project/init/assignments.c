@@ -103,6 +103,7 @@ kb_assignment kb_assignment_find(kb_slice code, kb_slice target)
             possible = found;
         }
     }
+    possible.is_doubtful = !sure.target;
     return possible.target && (!sure.target || is_placeholder(&sure)) ? possible : sure;
 }
 

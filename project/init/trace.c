@@ -302,6 +302,12 @@ static size_t trace_known_variable(kb_tracer *self, kb_activation *frame, kb_sli
     kb_slice whole = is_axis ? (kb_slice){path.first, path.first + 1} : path;
     axis = is_axis ? (size_t)(path.first[2].data[0] - 'x') : axis;
     kb_assignment found = kb_assignment_find(code, whole);
+    kb_parameter parameter;
+    bool has_earlier_value =
+        kb_slice_find(whole, "[") ||
+        (is_one_name(whole) && kb_parameter_index(&parameter, frame->function->parameters, *whole.first) >= 0);
+    if (found.is_doubtful && has_earlier_value)
+        found = (kb_assignment){0};
     if (!found.target && frame->exit) {
         /* An "if" or a "switch" around the launch may tell a value that was used before it. */
         found = kb_assignment_find(code_before(frame, frame->exit), whole);

@@ -130,6 +130,12 @@ TEST(the_counter_of_a_loop_is_a_dimension)
                   "k<<<1, 96>>>", "n = i32\n");
 }
 
+TEST(a_parameter_that_is_set_under_a_condition_keeps_its_value)
+{
+    assert_launch(KERNEL "void f(int m) { if (m < 1) { m = 1; } k<<<m, 96>>>(x, y, m); }",
+                  "k<<<n, 96>>>", "n = i32\n");
+}
+
 TEST(the_fields_of_a_struct_are_followed)
 {
     static const char source[] =
@@ -260,6 +266,7 @@ int main(void)
         cmocka_unit_test(a_launch_may_go_through_a_function_or_a_variable),
         cmocka_unit_test(a_prototype_may_give_the_default_arguments),
         cmocka_unit_test(the_counter_of_a_loop_is_a_dimension),
+        cmocka_unit_test(a_parameter_that_is_set_under_a_condition_keeps_its_value),
         cmocka_unit_test(the_fields_of_a_struct_are_followed),
         cmocka_unit_test(a_helper_may_round_up_to_a_power_of_two),
         cmocka_unit_test(a_constant_in_a_template_struct_is_followed),
