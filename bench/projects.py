@@ -99,26 +99,39 @@ def faults_of(source: str, kernel: Kernel) -> list[Mutant]:
     return sorted(mutants, key=lambda mutant: mutant.line <= first_line)
 
 
-def check_source(source: str, draft: Any, options: argparse.Namespace) -> Any:
-    file = Path(draft["reference"]).with_name("faulty.cu")
+def binary_of(source: str, draft: Any, options: argparse.Namespace) -> Any:
+    """The hash depends on the file's name, so every source gets the same one."""
+    file = Path(draft["reference"]).with_name("compiled.cu")
     file.write_text(source)
-    verdict, _ = run(options, "check", draft["task"], file, "--no-timing")
-    return verdict or {"status": None}
+    verdict, _ = run(options, "check", draft["task"], file, "--compile-only")
+    return verdict and verdict["binary"]
+
+
+def statuses_of(mutants: list[Mutant], draft: Any, options: argparse.Namespace) -> list[Any]:
+    files = [Path(draft["reference"]).with_name(f"faulty{i}.cu") for i in range(len(mutants))]
+    for file, mutant in zip(files, mutants, strict=True):
+        file.write_text(mutant.source)
+    answer, _ = run(options, "check", draft["task"], *files, "--no-timing", "--no-sanitizer")
+    verdicts = answer.get("files", [answer]) if answer else []
+    by_file = {Path(verdict["file"]).name: verdict["status"] for verdict in verdicts}
+    return [by_file.get(file.name) for file in files]
 
 
 def plant_faults(kernel: Kernel, draft: Any, options: argparse.Namespace) -> tuple[str, str]:
     source = spaced(Path(draft["reference"]).read_text())
-    original = cache(lambda: check_source(source, draft, options).get("binary"))
+    original = cache(lambda: binary_of(source, draft, options))
+    waiting = faults_of(source, kernel)[: 4 * options.count]
     rejected = 0
-    missed = []
-    for mutant in faults_of(source, kernel)[: 4 * options.count]:
-        verdict = check_source(mutant.source, draft, options)
-        rejected += verdict["status"] in REJECTIONS
-        # A change that compiles to the same code, as one in a discarded branch does, is no fault.
-        if verdict["status"] == "ok" and verdict["binary"] != original():
-            missed.append(mutant.text)
-        if rejected + len(missed) == options.count:
-            break
+    missed: list[str] = []
+    while waiting and (wanted := options.count - rejected - len(missed)) > 0:
+        mutants, waiting = waiting[:wanted], waiting[wanted:]
+        for mutant, status in zip(mutants, statuses_of(mutants, draft, options), strict=True):
+            rejected += status in REJECTIONS
+            # A change that compiles to the same code, as in a discarded branch, is no fault.
+            if status == "ok" and not (
+                original() and original() == binary_of(mutant.source, draft, options)
+            ):
+                missed.append(mutant.text)
     tried = rejected + len(missed)
     if tried == 0:
         return "unproven", "no fault could be planted"

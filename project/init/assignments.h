@@ -7,7 +7,7 @@
 typedef struct {
     const kb_span *target; /* NULL if there is no assignment. */
     char sign;             /* The "*" of "*=", or else 0. */
-    kb_slice value; /* With its brackets for "dim3 name(…)". Empty if it cannot be known. */
+    kb_slice value;   /* With its brackets for "dim3 name(…)". Empty if it cannot be known. */
     bool is_doubtful; /* It is under a condition, and no other is sure to run. */
 } kb_assignment;
 

@@ -305,7 +305,8 @@ static size_t trace_known_variable(kb_tracer *self, kb_activation *frame, kb_sli
     kb_parameter parameter;
     bool has_earlier_value =
         kb_slice_find(whole, "[") ||
-        (is_one_name(whole) && kb_parameter_index(&parameter, frame->function->parameters, *whole.first) >= 0);
+        (is_one_name(whole) &&
+         kb_parameter_index(&parameter, frame->function->parameters, *whole.first) >= 0);
     if (found.is_doubtful && has_earlier_value)
         found = (kb_assignment){0};
     if (!found.target && frame->exit) {

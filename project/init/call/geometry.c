@@ -7,6 +7,23 @@ enum {
     MOST_THREADS = 1024
 };
 
+/* A side of 0 shows that a variable's first value is only a placeholder. */
+static void forget_zeros(kb_call_reader *self, size_t side)
+{
+    int64_t value;
+    if (!kb_term_is_constant(&value, self, side) || value > 0)
+        return;
+    bool *parts = kb_term_parts(self, &side, 1, 0);
+    for (size_t i = 1; i < self->tracer.terms.count; i++) {
+        kb_term *term = &self->tracer.terms.items[i];
+        if (parts[i] && term->name && term->literal && strcmp(term->definition, "0") == 0) {
+            free(term->definition);
+            *term = (kb_term){.name = term->name};
+        }
+    }
+    free(parts);
+}
+
 void kb_call_trace_geometry(kb_call_reader *self)
 {
     kb_tracer *tracer = &self->tracer;
@@ -16,6 +33,8 @@ void kb_call_trace_geometry(kb_call_reader *self)
         self->grid[axis] = kb_trace(tracer, caller, grid, axis);
         self->block[axis] =
             kb_trace(tracer, caller, kb_nth_item(self->frame->call.geometry, 1), axis);
+        forget_zeros(self, self->grid[axis]);
+        forget_zeros(self, self->block[axis]);
     }
     if (!self->block[0])
         self->block[0] = kb_trace_unknown(tracer, "block");

@@ -56,14 +56,15 @@ static bool reads_few_reals(const kb_learner *self, const kb_memory_use *usage)
 static results judge(kb_learner *self, kb_point point)
 {
     kb_memory_use usage;
-    if (!kb_probe(&usage, self, point))
+    if (!kb_probe(&usage, self, point) &&
+        (self->failure.code != KB_ETIMEOUT || !kb_probe(&usage, self, self->base)))
         return RESULTS_FAIL;
     results found = judge_run(&usage);
     int seeds = reads_few_reals(self, &usage) ? SEEDS_FOR_FEW : 1;
     for (int seed = 1; found == RESULTS_GOOD && seed < seeds; seed++) {
         kb_probe_values values = {.seed = seed};
         if (!kb_probe_with(&usage, self, self->base, values, KB_PROBE_BUDGET / 16))
-            return RESULTS_FAIL;
+            return self->failure.code == KB_ETIMEOUT ? found : RESULTS_FAIL;
         for (size_t i = 0; i < KB_MAX_ARGS; i++)
             found = usage.buffers[i].not_finite > 0 ? RESULTS_PARTLY_FINITE : found;
     }

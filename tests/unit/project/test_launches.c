@@ -136,6 +136,12 @@ TEST(a_parameter_that_is_set_under_a_condition_keeps_its_value)
                   "k<<<n, 96>>>", "n = i32\n");
 }
 
+TEST(a_block_of_no_threads_is_a_placeholder)
+{
+    assert_launch(KERNEL "void f(int n) { int t = 0; choose(t); k<<<n, t>>>(x, y, n); }",
+                  "k<<<n, 256>>>", "n = i32\n");
+}
+
 TEST(the_fields_of_a_struct_are_followed)
 {
     static const char source[] =
@@ -267,6 +273,7 @@ int main(void)
         cmocka_unit_test(a_prototype_may_give_the_default_arguments),
         cmocka_unit_test(the_counter_of_a_loop_is_a_dimension),
         cmocka_unit_test(a_parameter_that_is_set_under_a_condition_keeps_its_value),
+        cmocka_unit_test(a_block_of_no_threads_is_a_placeholder),
         cmocka_unit_test(the_fields_of_a_struct_are_followed),
         cmocka_unit_test(a_helper_may_round_up_to_a_power_of_two),
         cmocka_unit_test(a_constant_in_a_template_struct_is_followed),
