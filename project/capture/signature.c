@@ -33,6 +33,17 @@ char *kb_plain_kernel_name(const char *demangled)
     return kb_memdup(demangled + start, end - start);
 }
 
+/* A function is demangled as "&(add(float, float))", which C++ does not accept. Takes the value. */
+static char *as_written(char *value)
+{
+    kb_span rest = kb_span_of(value);
+    if (!kb_span_take(&rest, "&(") && !kb_span_take(&rest, "&"))
+        return value;
+    char *name = kb_memdup(rest.data, strcspn(rest.data, "()"));
+    free(value);
+    return name;
+}
+
 static kb_words template_arguments_of(const char *demangled)
 {
     kb_words values = {0};
@@ -47,7 +58,7 @@ static kb_words template_arguments_of(const char *demangled)
         char byte = rest.data[0];
         depth += (strchr("<([{", byte) != NULL) - (strchr(">)]}", byte) != NULL);
         if (depth < 0 || (depth == 0 && byte == ','))
-            KB_PUSH(values, kb_buffer_take(&value));
+            KB_PUSH(values, as_written(kb_buffer_take(&value)));
         else if (value.size > 0 || byte != ' ')
             kb_buffer_putc(&value, byte);
     }

@@ -25,11 +25,14 @@ __global__ void gather(float *y, Mesh mesh)
         y[i] = taps[0] * mesh.values[mesh.links[i]] + taps[1];
 }
 
+__device__ float plus(float a, float b) { return a + b; }
+
+template <float (*JOIN)(float, float)>
 __global__ void add(float *sum, const float *a, const float *b, int n)
 {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i < n)
-        sum[i] = a[i] + b[i];
+        sum[i] = JOIN(a[i], b[i]);
 }
 
 __global__ void smooth(float *y, const float *x, int n)
@@ -72,7 +75,7 @@ BODY = """\
     taps[1] = 3;
     float *y = filled<float>(500), *x = filled<float>(502, 2);
     gather<<<4, 128>>>(y, Mesh{500, links, filled<float>(300, 3)});
-    add<<<4, 128>>>(y, y, x, 500);
+    add<plus><<<4, 128>>>(y, y, x, 500);
     smooth<<<4, 128>>>(y, x + 1, 500);
     Body *bodies;
     cudaMalloc(&bodies, 300 * sizeof(Body));
@@ -124,7 +127,8 @@ class CapturedTasks(CaptureCase):
         self.assertIn("mesh_values = in f32[300] stored", gather)
         self.assertIn("taps = in f32[2] stored symbol", gather)
         self.assertIn("timing    = cold", gather)
-        self.assertIn(">>>(sum, sum, b, n)", self.task_of(kernels["add"]))
+        add = self.task_of(kernels["add<&(plus(float, float))>"])
+        self.assertIn("launch add<plus><<<4, 128>>>(sum, sum, b, n)", add)
         self.assertIn(">>>(y, x + 1, n)", self.task_of(kernels["smooth"]))
         self.assertIn("bodies.place = inout f32[300]", self.task_of(kernels["drift"]))
 
