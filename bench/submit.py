@@ -17,6 +17,7 @@ from pathlib import Path
 PROGRAM = Path(os.environ.get("KBENCH_BUILD", "build")).resolve() / "kbench-tui"
 GOAL_SECONDS = 0.5
 EDITS = itertools.count(time.time_ns() % 1_000_000)
+UNSETTLED: list[int] = []
 
 
 def kbench(*words: str | Path) -> str:
@@ -57,15 +58,22 @@ def time_submission(path: Path) -> tuple[float, int]:
     return time.monotonic() - began, answer["candidate"]
 
 
+def wait_until_idle() -> None:
+    """The history of a submission waits for its tuning and its confirmation."""
+    while UNSETTLED:
+        kbench("history", str(UNSETTLED.pop()))
+
+
 def measure(folder: Path, start: str, callers: int, rounds: int) -> list[float]:
     """In a round all callers submit at once. The next begins when the session is idle again."""
     seconds: list[float] = []
     with ThreadPoolExecutor(callers) as threads:
         for _ in range(rounds):
+            wait_until_idle()
             paths = [write_edit(folder, start) for _ in range(callers)]
             for taken, candidate in list(threads.map(time_submission, paths)):
                 seconds.append(taken)
-                kbench("history", str(candidate))  # It waits for the tuning and the confirmation.
+                UNSETTLED.append(candidate)
     return seconds
 
 
