@@ -61,7 +61,7 @@ static void on_event(const kb_event *event, void *payload)
 {
     const kb_search *search = payload;
     const kb_search_request *request = search->request;
-    if (!request->is_dry_run)
+    if (!request->is_dry_run && !request->only_serves)
         print_event(request->progress, &search->saved, event);
     if (request->on_event)
         request->on_event(event, request->payload);
@@ -173,6 +173,8 @@ int kb_search_watch_headless(kb_search *search, kb_error *err)
     bool waits_on = (request->show || kb_setting_flag(&search->settings, &kb_option_listen)) &&
                     !kb_settings_find(&search->settings, kb_option_wait.name);
     double patience = waits_on ? INFINITY : kb_setting_real(&search->settings, &kb_option_wait);
+    if (!request->only_serves && kb_setting_flag(&search->settings, &kb_option_listen))
+        kb_print(request->progress, "listening for the calls of agents, until Ctrl-C\n");
     double deadline = INFINITY;
     while (!has_ended(search, watched[RELEASE].fd >= 0) && !watched[STOP].revents &&
            kb_clock_now() < deadline) {

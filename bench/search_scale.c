@@ -104,7 +104,8 @@ static int open_model(kb_search *search, kb_error *err)
     if (status != KB_OK || search->model)
         return status;
     instant_model *self = KB_NEW(instant_model);
-    self->port = (kb_model){IN_FLIGHT, compose, NULL, ask, read_reply, close_model};
+    self->port = (kb_model){IN_FLIGHT, .compose = compose, .ask = ask, .read = read_reply,
+                            .close = close_model};
     self->inbox = search->inbox;
     self->start = search->saved.task->start.text;
     search->model = &self->port;

@@ -1,6 +1,7 @@
 /* Finds the process that serves a session, or becomes it, and follows one call to its end. */
 #include "app/tools/client.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -45,6 +46,7 @@ kb_tool_client *kb_tool_client_new(const char *session, const kb_settings *given
         .session = client->path,
         .given = given,
         .configured = configured,
+        .progress = stderr,
         .only_serves = true,
         .release_descriptor = eventfd(0, EFD_CLOEXEC),
     };
@@ -132,13 +134,18 @@ static int connect_or_host(int *out, const client_call *call, kb_error *err)
 {
     double deadline = kb_clock_now() + HOLDER_PATIENCE_SECONDS;
     while ((*out = kb_socket_connect(call->client->path)) < 0) {
+        if (errno == EACCES || errno == EPERM)
+            return kb_fail(
+                err, KB_EIO,
+                "the socket of %s may not be opened. Only the session's owner can call it, "
+                "and an agent whose sandbox refuses sockets has to use MCP",
+                call->client->path);
         if (call->request.sample)
             return kb_fail(err, KB_EVENDOR, "the search that started this agent has ended");
         int status = keep_hosting(call->client, err);
         if (status == KB_EBUSY && kb_clock_now() > deadline)
             return kb_fail(err, status,
-                           "%s, and cannot be reached from here; call it as the same user on that "
-                           "machine, outside any sandbox that refuses Unix sockets",
+                           "%s, and takes no calls from here; run the tool on that machine",
                            err->message);
         if (status == KB_OK || status == KB_EBUSY)
             status = pause_for(call, RETRY_SECONDS, err);

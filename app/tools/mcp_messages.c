@@ -224,6 +224,11 @@ typedef struct {
     bool is_stateless;
 } request;
 
+static kb_mcp_action refuse(const cJSON *id, int code, const char *message)
+{
+    return (kb_mcp_action){.response = new_error(id, code, message)};
+}
+
 static void add_capabilities(cJSON *result, const kb_mcp_peer *peer)
 {
     cJSON_AddObjectToObject(cJSON_AddObjectToObject(result, "capabilities"), "tools");
@@ -330,13 +335,11 @@ static kb_mcp_action call_tool(const request *asked)
     while (*tool && strcmp((*tool)->name, name) != 0)
         tool++;
     const cJSON *arguments = kb_json_get(asked->params, "arguments");
-    kb_label problem = {""};
     if (!*tool)
-        problem = kb_label_format("there is no tool '%s'", name);
-    else if (arguments && !cJSON_IsNull(arguments) && !cJSON_IsObject(arguments))
-        problem = kb_label_format("the arguments have to be an object");
-    if (*problem.text)
-        return (kb_mcp_action){.response = new_error(asked->id, INVALID_PARAMS, problem.text)};
+        return refuse(asked->id, INVALID_PARAMS,
+                      kb_label_format("there is no tool '%s'", name).text);
+    if (arguments && !cJSON_IsNull(arguments) && !cJSON_IsObject(arguments))
+        return refuse(asked->id, INVALID_PARAMS, "the arguments have to be an object");
 
     const cJSON *token = kb_json_get(kb_json_get(asked->params, "_meta"), "progressToken");
     kb_mcp_call *call = KB_NEW(kb_mcp_call);
@@ -400,8 +403,7 @@ static kb_mcp_action answer_request(kb_mcp_peer *peer, const cJSON *id, const ch
         if (strcmp(methods[i].name, method) == 0)
             return methods[i].answer(&asked);
     }
-    kb_label problem = kb_label_format("there is no method '%s'", method);
-    return (kb_mcp_action){.response = new_error(id, METHOD_NOT_FOUND, problem.text)};
+    return refuse(id, METHOD_NOT_FOUND, kb_label_format("there is no method '%s'", method).text);
 }
 
 static kb_mcp_action read_message(kb_mcp_peer *peer, const cJSON *message)
@@ -414,11 +416,9 @@ static kb_mcp_action read_message(kb_mcp_peer *peer, const cJSON *message)
         return (kb_mcp_action){0};
     if (!*method || strcmp(kb_json_string(message, "jsonrpc"), "2.0") != 0 || (id && !is_id(id)) ||
         (params && !cJSON_IsObject(params) && !cJSON_IsNull(params)))
-        return (kb_mcp_action){
-            .response =
-                new_error(is_id(id) ? id : NULL, INVALID_REQUEST,
-                          "a message is one object with \"jsonrpc\": \"2.0\", a method, an "
-                          "id that is a string or a number, and params that are an object")};
+        return refuse(is_id(id) ? id : NULL, INVALID_REQUEST,
+                      "a message is one object with \"jsonrpc\": \"2.0\", a method, an "
+                      "id that is a string or a number, and params that are an object");
     if (id)
         return answer_request(peer, id, method, params);
     if (strcmp(method, "notifications/cancelled") == 0)

@@ -215,7 +215,7 @@ static void drop_gone_callers(kb_tool_server *server)
     KB_EACH (each, server->callers) {
         caller *self = *each;
         bool is_surplus = self->is_parked && !is_at_work(self) && unfetched-- > MOST_UNFETCHED;
-        is_busy |= is_at_work(self) || self->unsent.size > 0;
+        is_busy |= is_at_work(self) || (self->socket >= 0 && self->unsent.size > 0);
         if (self->socket < 0 && (!self->is_parked || is_surplus))
             free_caller(self);
         else

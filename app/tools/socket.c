@@ -34,10 +34,13 @@ static int new_socket(void)
     return socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 }
 
+/* It leaves errno as it is. */
 static void close_if_open(int descriptor)
 {
+    int cause = errno;
     if (descriptor >= 0)
         close(descriptor);
+    errno = cause;
 }
 
 int kb_socket_listen(int *out, const char *session, kb_error *err)
@@ -81,6 +84,7 @@ static int keep_if_ours(int connection)
     if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid())
         return connection;
     close_if_open(connection);
+    errno = EACCES;
     return -1;
 }
 

@@ -14,7 +14,7 @@
 int kb_socket_listen(int *out, const char *session, kb_error *err);
 void kb_socket_stop_listening(int listener, const char *session);
 
-/* Each gives -1 if nobody is there, or if that is another user. */
+/* Each gives -1 and sets errno if nobody is there, or if that is another user. */
 int kb_socket_accept(int listener);
 int kb_socket_connect(const char *session);
 

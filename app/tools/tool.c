@@ -5,6 +5,8 @@
 
 #include "app/commands.h"
 #include "app/tools/answers.h"
+#include "llm/replies/reply.h"
+#include "spec/kernel/source.h"
 
 enum {
     LONGEST_AUTHOR = 24
@@ -133,17 +135,23 @@ static kb_label plain_author(const char *given)
     return name;
 }
 
-static void send(kb_tool_call *call, kb_command_kind kind, kb_id candidate)
+static void send_source(kb_tool_call *call, kb_command_kind kind, kb_id candidate,
+                        const char *source)
 {
     kb_command command = {
         .kind = kind,
         .candidate = candidate,
-        .text = call->request->source,
+        .text = source,
         .author = plain_author(call->request->author),
         .step = call->step,
         .sample = call->sample,
     };
     call->ticket = call->commands->send(call->commands, &command);
+}
+
+static void send(kb_tool_call *call, kb_command_kind kind, kb_id candidate)
+{
+    send_source(call, kind, candidate, NULL);
 }
 
 static const kb_candidate *candidate_of(const kb_tool_call *call)
@@ -178,13 +186,40 @@ static void pass_text_on(kb_tool_call *call, const kb_answer *answer)
 
 /* submit. */
 
+/* An agent is held to the EVOLVE-BLOCK regions like any model. Tuning and the user's edits change
+ * the text outside them, so that may be the text of any correct candidate. The caller frees *out.
+ */
+static int keep_frozen_parts(char **out, const kb_saved *saved, const char *source, kb_error *err)
+{
+    const kb_state *state = saved->state;
+    const char *start = saved->task->start.text;
+    *out = NULL;
+    if (!kb_has_region_marker(kb_span_of(start))) {
+        *out = kb_strdup(source);
+        return KB_OK;
+    }
+    for (kb_id id = KB_LAST_ID(state->candidates); id >= KB_START && !*out; id--) {
+        if (!kb_candidate_is_usable(kb_state_candidate(state, id)))
+            continue;
+        char *base = kb_texts_kernel(saved->texts, state, id);
+        kb_reply_splice(out, source, base, err);
+        free(base);
+    }
+    return *out ? KB_OK : kb_reply_splice(out, source, start, err);
+}
+
 static void begin_submit(kb_tool_call *call)
 {
     call->candidate = call->request->submitted;
+    char *source = NULL;
+    kb_error err;
     if (call->candidate != KB_NONE)
         send(call, KB_COMMAND_AWAIT, call->candidate);
+    else if (keep_frozen_parts(&source, call->saved, call->request->source, &err) == KB_OK)
+        send_source(call, KB_COMMAND_SUBMIT, call->request->candidate, source);
     else
-        send(call, KB_COMMAND_SUBMIT, call->request->candidate);
+        fail(call, err.message);
+    free(source);
 }
 
 static void reply_with_verdict(kb_tool_call *call)
@@ -244,7 +279,7 @@ static void continue_profile(kb_tool_call *call, const kb_answer *answer)
 
 static void begin_probe(kb_tool_call *call)
 {
-    send(call, KB_COMMAND_PROBE, KB_NONE);
+    send_source(call, KB_COMMAND_PROBE, KB_NONE, call->request->source);
 }
 
 static void continue_probe(kb_tool_call *call, const kb_answer *answer)

@@ -227,12 +227,16 @@ static void add_findings(kb_buffer *out, const kb_details *details, const kb_sav
         kb_buffer_printf(out, "The time is suspect: %s.\n", details->why_too_fast);
     if (details->is_busy)
         kb_buffer_puts(out, "Another program was using the GPU, so the time may be too long.\n");
-    if (details->profile) {
-        kb_buffer_puts(out, "What slows it. ");
-        char *source = kb_texts_kernel(saved->texts, saved->state, candidate);
-        kb_profile_describe(out, details->profile, source);
-        free(source);
-    }
+    const kb_profile *profile = details->profile;
+    if (!profile)
+        return;
+    if (profile->bottleneck != KB_BOTTLENECK_UNKNOWN)
+        kb_buffer_printf(out, "Its bottleneck is %s. ", kb_bottleneck_names[profile->bottleneck]);
+    else if (!kb_profile_has_diagnosis(profile))
+        kb_buffer_puts(out, "There are no findings. ");
+    char *source = kb_texts_kernel(saved->texts, saved->state, candidate);
+    kb_profile_describe(out, profile, source);
+    free(source);
 }
 
 char *kb_answer_verdict(const kb_saved *saved, kb_id candidate)

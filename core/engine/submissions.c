@@ -18,6 +18,8 @@ const char *kb_submissions_why_refused(const kb_engine *engine, const kb_command
         kb_model_requests_find(engine, command->step, command->sample);
     if (!asked || kb_state_step(engine->state, asked->step)->kind == KB_STEP_CONSULT)
         return "the search expects no kernel from this agent";
+    if (engine->out_of_time)
+        return "the search's time is up; say what you have learnt, and end";
     if (asked->submissions >= kb_setting_integer(&engine->settings, &kb_option_agent_submissions))
         return "you have used all your submissions; say what you have learnt, and end";
     return NULL;

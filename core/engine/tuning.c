@@ -510,8 +510,9 @@ static void end_run(kb_engine *engine, tuning_run run)
 
 static bool may_go_on(const kb_engine *engine, const tuning_run *run)
 {
+    /* A handover waits for the agents that are at work, and they wait for their tuning. */
     if (run->is_requested)
-        return !engine->winding_down;
+        return !engine->winding_down || kb_model_requests_is_busy(engine);
     return kb_engine_may_work(engine, kb_state_candidate(engine->state, run->candidate)->step);
 }
 

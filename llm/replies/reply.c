@@ -171,9 +171,7 @@ static void add_unmarked(kb_buffer *out, const char *code)
     }
 }
 
-/* `code` is the whole file, or only its regions with their markers. Outside the regions, *out is
- * `base` to the byte; with no regions it is `code`. The caller frees it. */
-static int splice(char **out, const char *code, const char *base, kb_error *err)
+int kb_reply_splice(char **out, const char *code, const char *base, kb_error *err)
 {
     kb_regions allowed;
     kb_regions written = {0};
@@ -383,7 +381,7 @@ static int read_file(char **out, kb_span answer, bool truncated, const char *bas
     if (find_code(&block, answer, truncated, base, err) != KB_OK)
         return KB_EINPUT;
     char *code = text_of_block(&block);
-    int status = splice(out, code, base, err);
+    int status = kb_reply_splice(out, code, base, err);
     free(code);
     return status;
 }

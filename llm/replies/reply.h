@@ -22,4 +22,8 @@ bool kb_reply_declines(const char *answer);
  * either way. Fails with a reason that the model can act on. The caller frees *out. */
 int kb_reply_read(char **out, const char *reply, bool truncated, const char *base, kb_error *err);
 
+/* `code` is the whole file, or only its regions with their markers. Outside the regions, *out is
+ * `base` to the byte; with no regions it is `code`. The caller frees it. */
+int kb_reply_splice(char **out, const char *code, const char *base, kb_error *err);
+
 #endif

@@ -104,6 +104,15 @@ class OpeningTest(AgentTestCase):
         self.assertEqual(outcomes[-1]["text"], "counted 12\n")
         self.assertEqual(self.call_socket("{")["outcome"], "failed")
 
+    def test_a_submission_keeps_the_frozen_parts_of_the_kernel(self):
+        body = "\n// EVOLVE-BLOCK-START\ny[i] = 2 * x[i];\n// EVOLVE-BLOCK-END"
+        self.write_task(start=tiny_kernel(body))
+        self.listen()
+        inside = tiny_kernel(body.replace("2 * x[i]", "x[i] * 2"))
+        self.assertEqual(self.submit(inside, "--quick")["status"], "ok")
+        outside = self.submit(inside.replace("i < N", "N > i"), status=1)
+        self.assertIn("frozen code", outside["error"])
+
     def test_a_long_answer_comes_in_pages(self):
         self.listen()
         client = BareClient(self)

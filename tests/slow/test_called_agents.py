@@ -1,10 +1,12 @@
 """--model agent:COMMAND, with shell scripts as the agents."""
 
+import json
 import signal
+import time
 from pathlib import Path
 
 from agent_support import SLOW_START, AgentTestCase, plain_kernel
-from support import wait_for
+from support import PATIENCE, tiny_kernel, wait_for
 
 # Each agent leaves copies of what it was given, and its answers, in the test's folder.
 PREAMBLE = """\
@@ -108,6 +110,20 @@ class CalledAgentsTest(AgentTestCase):
         result = self.kbench_json("resume", "s")
         self.assert_all_ends()
         self.assertEqual((result["spent"], len(result["candidates"])), (1, 4))
+
+    def test_a_search_that_is_taken_over_first_lets_its_agent_finish(self):
+        self.write("tunable.cu", tiny_kernel())
+        script = "while [ ! -e {folder}/go ]; do sleep 0.02; done; submit tunable.cu --json\n"
+        first = self.start(*self.words(script, "--budget=1", "--tune-trials=1"))
+        wait_for(lambda: self.left("folder"), "the agent")
+        second = self.start("resume", "s", "--json")
+        self.assertIn("in use", second.stderr.readline())
+        time.sleep(1)  # The holder looks for the request twice a second.
+        self.write("go", "")
+        first.wait(PATIENCE)
+        self.assertIn("the fastest of 2 configurations", self.left("answers")[0])
+        result = json.loads(second.communicate()[0])
+        self.assertEqual((result["spent"], len(result["candidates"])), (1, 2))
 
     def test_an_agent_is_ended_at_its_time_limit(self):
         script = 'echo $$ > "$out.pid"; cp "$out.pid" "$out.stray"; trap "" TERM; sleep 600\n'
