@@ -6,12 +6,10 @@
 
 #define LARGE_TITLE "  large"
 #define MEAN_TITLE "geometric mean"
-#define LEAST_LISTED_SHARE 0.005 /* Of a kernel that has no task. */
 
 enum {
     TIME_WIDTH = 8,
     MOST_NAMED_REQUESTS = 4,
-    MOST_KERNELS = 12,
     WIDEST_NAME = 36,
 };
 
@@ -228,12 +226,6 @@ static void print_table(const cJSON *results)
     print_summary(kb_json_get(results, "summary"), &table);
 }
 
-static bool is_listed(const kb_overview *overview, const kb_overview_kernel *kernel)
-{
-    return kernel->task ||
-           (kernel - overview->kernels.items < MOST_KERNELS && kernel->share >= LEAST_LISTED_SHARE);
-}
-
 static kb_label short_name(const kb_overview_kernel *kernel)
 {
     if (strlen(kernel->name) <= WIDEST_NAME)
@@ -253,7 +245,7 @@ static void print_kernels(const kb_overview *overview)
 {
     int name_width = (int)strlen("kernel");
     KB_EACH (kernel, overview->kernels) {
-        if (is_listed(overview, kernel))
+        if (kb_overview_is_listed(overview, kernel))
             name_width = KB_MAX(name_width, (int)strnlen(kernel->name, WIDEST_NAME));
     }
     kb_print(stdout, "%-*s %6s  %-9s %7s %8s %6s\n", name_width, "kernel", "share", "state",
@@ -261,7 +253,7 @@ static void print_kernels(const kb_overview *overview)
     int64_t others = 0;
     double their_share = 0;
     KB_EACH (kernel, overview->kernels) {
-        if (is_listed(overview, kernel)) {
+        if (kb_overview_is_listed(overview, kernel)) {
             print_kernel(kernel, name_width);
         } else {
             others++;
@@ -283,7 +275,8 @@ static void print_program(const kb_manifest *manifest)
     kb_print(stdout, "\n%s\n", description);
     /* The reason for a failed search is printed with the other problems. */
     KB_EACH (kernel, overview.kernels) {
-        if (kernel->note && kernel->stage != KB_KERNEL_FAILED && is_listed(&overview, kernel))
+        if (kernel->note && kernel->stage != KB_KERNEL_FAILED &&
+            kb_overview_is_listed(&overview, kernel))
             kb_print(stdout, "%s: %s\n", short_name(kernel).text, kernel->note);
     }
     free(description);

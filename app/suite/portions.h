@@ -17,12 +17,17 @@ typedef struct {
  * are those of its search so far, and may be NaN. */
 double kb_gain_left_us(double time_us, double speedup, double limit_share);
 
-/* Splits an equal part of what is left of the total, where `portions` parts are still to come. */
-void kb_portion_split(kb_claim *claims, size_t count, kb_budgets total, int portions);
+/* Splits an equal part of what is left of the total, where `portions` parts are still to come. No
+ * claim gets less time or money than `least`, unless it is the only one, so there may be fewer
+ * parts and some claims may lose their gain. Gives the number of parts that remain. */
+int kb_portion_split(kb_claim *claims, size_t count, kb_budgets total, kb_budgets least,
+                     int portions);
 
 kb_budgets kb_program_budgets(const kb_suite *suite); /* For all its searches together. */
 
-/* If the searches have spent their last portion, hands out the next, and makes those that get some
+bool kb_portion_is_due(const kb_suite *suite); /* The searches have spent the one before. */
+
+/* If a portion is due, hands it out, and makes those that get some
  * of it pending again. Gives a line that says who got what, which the caller frees; or else NULL.
  */
 char *kb_portion_hand_out(kb_suite *suite);

@@ -375,11 +375,6 @@ static bool wait_for_replies(const scheduler *self)
     return true;
 }
 
-static bool has_next_portion(const kb_suite *suite)
-{
-    return kb_manifest_has_portions_left(&suite->manifest) && kb_suite_is_spent(suite);
-}
-
 int kb_suite_run(kb_suite *suite, const kb_suite_rules *rules, kb_error *err)
 {
     scheduler self = {suite, rules, .ended = kb_queue_new()};
@@ -390,7 +385,7 @@ int kb_suite_run(kb_suite *suite, const kb_suite_rules *rules, kb_error *err)
         list_next_jobs(&self, is_first);
         run_jobs(&self);
         is_first = false;
-    } while (!is_stopping() && (has_next_portion(suite) || wait_for_replies(&self)));
+    } while (!is_stopping() && (kb_portion_is_due(suite) || wait_for_replies(&self)));
     kb_eval_release_devices();
     kb_queue_free(self.ended, NULL);
     free(self.jobs.items);

@@ -254,13 +254,17 @@ static int adopt_options(kb_suite *suite, const kb_settings *as_given, kb_error 
 
 /* A bad strategy or model would fail every task, so it is reported once, before any of them runs.
  */
-static int check_search(const kb_settings *settings, kb_error *err)
+static int check_search(kb_suite *suite, kb_error *err)
 {
+    const kb_settings *settings = &suite->settings;
     kb_queue *inbox = kb_queue_new();
     kb_model *model = NULL;
     int status = kb_search_check_model(settings, err);
     if (status == KB_OK)
         status = kb_model_open(&model, settings, inbox, err);
+    if (model && model->quote)
+        suite->request_dollars =
+            model->quote(model, &(kb_request){.role = KB_ROLE_REWRITE, .prompt = ""}).most_cost;
     if (model)
         model->close(model);
     kb_queue_free(inbox, kb_message_free);
@@ -288,7 +292,7 @@ int kb_suite_prepare(kb_suite *suite, const kb_settings *given, const kb_setting
     suite->configured = configured;
     int status = adopt_options(suite, given, err);
     if (status == KB_OK)
-        status = check_search(&suite->settings, err);
+        status = check_search(suite, err);
     if (status == KB_OK)
         status = claim_folder(&suite->lock, suite->manifest.folder, err);
     return status == KB_OK ? kb_manifest_write(&suite->manifest, err) : status;

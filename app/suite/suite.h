@@ -17,8 +17,9 @@ typedef struct {
     kb_manifest manifest;
     kb_settings passed; /* The manifest's options and those given now, which each search gets. */
     const kb_settings *configured;
-    kb_settings settings; /* The passed ones, over those of config.ini. */
-    int lock;             /* The descriptor of the locked folder, or -1. */
+    kb_settings settings;   /* The passed ones, over those of config.ini. */
+    int lock;               /* The descriptor of the locked folder, or -1. */
+    double request_dollars; /* The most that one short request to the model costs; may be NaN. */
 } kb_suite;
 
 /* Reads the suite in a folder, if there is one. Close *out even after a failure. */

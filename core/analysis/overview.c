@@ -3,6 +3,8 @@
 #include <math.h>
 
 #define HIGHEST_USEFUL_BOUND 100
+#define LEAST_LISTED_SHARE 0.005
+#define MOST_LISTED 12
 
 const char *const kb_kernel_stage_names[] = {
     "capturing", "no task",  "queued", "searching", "paused", "waiting",
@@ -50,6 +52,12 @@ kb_overview_kernel *kb_overview_find(const kb_overview *overview, const char *ta
             return kernel;
     }
     return NULL;
+}
+
+bool kb_overview_is_listed(const kb_overview *overview, const kb_overview_kernel *kernel)
+{
+    return kernel->task ||
+           (kernel - overview->kernels.items < MOST_LISTED && kernel->share >= LEAST_LISTED_SHARE);
 }
 
 bool kb_overview_has_gain(const kb_overview *overview)

@@ -65,6 +65,11 @@ kb_overview kb_overview_copy(const kb_overview *overview);
 void kb_overview_free(kb_overview *overview); /* Leaves it empty. */
 
 kb_overview_kernel *kb_overview_find(const kb_overview *overview, const char *task); /* Or NULL. */
+
+/* Whether a table that cannot scroll shows the kernel. It leaves out the small ones with no task.
+ */
+bool kb_overview_is_listed(const kb_overview *overview, const kb_overview_kernel *kernel);
+
 bool kb_overview_has_gain(const kb_overview *overview); /* Some search has found a faster kernel. */
 int32_t kb_overview_spent(const kb_overview *overview);
 

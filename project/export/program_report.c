@@ -4,10 +4,6 @@
 #include "base/file.h"
 #include "project/export/html.h"
 
-enum {
-    MOST_KERNELS_WITHOUT_TASK = 20
-};
-
 static void add_lines(kb_buffer *out, const char *tag, char *text)
 {
     kb_span rest = kb_span_of(text);
@@ -38,8 +34,8 @@ static void add_kernel(kb_buffer *out, const kb_overview *overview, size_t index
     add_bar(out, kernel, overview->kernels.items[0].share);
     kb_html_element(out, "td", "%.1f%%", 100 * kernel->share);
     kb_html_element(out, "td", "%s", kb_kernel_stage_names[kernel->stage]);
-    kb_html_element(out, "td", "%s%s", kb_label_ratio(kernel->speedup).text,
-                    isnan(kernel->speedup) ? "" : "×");
+    kb_label speedup = kb_label_format("%s×", kb_label_ratio(kernel->speedup).text);
+    kb_html_element(out, "td", "%s", isnan(kernel->speedup) ? "-" : speedup.text);
     kb_html_element(out, "td", "%s", kb_overview_worth(kernel).text);
     kb_buffer_putc(out, '\n');
 }
@@ -50,7 +46,7 @@ static void add_kernels(kb_buffer *out, const kb_overview *overview)
                         "<th colspan=2>share of the GPU's time<th>state<th>speed-up<th>worth\n");
     int64_t left_out = 0;
     for (size_t i = 0; i < overview->kernels.count; i++) {
-        if (overview->kernels.items[i].task || i < MOST_KERNELS_WITHOUT_TASK)
+        if (kb_overview_is_listed(overview, &overview->kernels.items[i]))
             add_kernel(out, overview, i);
         else
             left_out++;

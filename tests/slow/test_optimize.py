@@ -49,7 +49,15 @@ class WholeTest(CaptureCase):
         self.write("allocate.h", ALLOCATE)
         self.write("build.sh", BUILD.replace("-x c++", "-include allocate.h -x c++"))
         words = ("optimize", "--session", "hot", *SEARCH, "--model", REWRITING_MODEL, "--budget", 1)
-        screen = self.terminal(*words, "--build", "sh build.sh", "--", "./app")
+        script = "test -e go || { touch waiting; sleep 100; }; ./app"
+        screen = self.terminal(*words, "--build", "sh build.sh", "--", "sh", "-c", script)
+        screen.wait_for_text("CAPTURING", "The capture runs the program up to 3 times.")
+        support.wait_for(Path("waiting").exists)
+        screen.send_keys("q")
+        self.assertEqual(screen.wait_for_exit(), 0)
+
+        self.write("go", "")
+        screen = self.terminal("optimize", "hot")
         shown = screen.wait_for(lambda text: "FINISHED" in text or "FAILED" in text)
         self.assertRegex(shown, r"Measured: (.|\n)*scale .*░ +100.0%  kept")
         self.assertIn("scale_fast(", Path("app.cu").read_text())

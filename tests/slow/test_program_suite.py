@@ -51,7 +51,7 @@ class ProgramSuiteTest(support.TestCase):
         page = self.kbench("export", "hot", "--report").stdout
         self.assertIn("<a href=#kernel-0>big&#60;float&#62;</a>", page)
         self.assertEqual(page.count("<article"), 2)
-        for text in ("secret", "<cuBLAS>", "\x1b", "reply.md"):
+        for text in ("secret", "<cuBLAS>", "\x1b", "reply.md", ">nan"):
             self.assertNotIn(text, page)
         self.assertIn("only as a report", self.kbench("export", "hot", "--csv", status=2).stderr)
 
@@ -61,6 +61,16 @@ class ProgramSuiteTest(support.TestCase):
             applied = {"name": "big", "candidate": candidate, "kept": False, "why_not": "slower"}
             self.write("hot/proof.json", json.dumps({"applied": [applied]}))
             self.assertEqual(column(self.kbench_json("show", "hot"), "state")[0], state)
+
+    def test_no_budget_is_lost_to_a_model_that_fails_or_to_a_kernel_that_does(self):
+        words = ("suite", "hot", "--device", "cpu", "--retries", 0, "--budget", 12)
+        self.kbench(*words, "--model", "exec:exit 1", status=1)
+        self.assertEqual(column(self.suite(), "spent"), [9, 0, 3])
+
+        self.write("hot/searches/small/session.db", "damaged")
+        results = self.kbench_json(*words, "--budget", 15, status=1)
+        self.assertEqual(column(results, "state"), ["searched", "no task", "failed"])
+        self.assertEqual(column(results, "spent"), [15, 0, 0])
 
     def test_the_folder_approves_nothing_and_takes_no_other_task(self):
         for task in ("big", "small"):
