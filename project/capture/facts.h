@@ -30,7 +30,7 @@ enum {
     KB_MAX_PARAMETERS = 256,
     KB_MAX_PARAMETER_BYTES = 32768,
     KB_MAX_POINTERS = 256,
-    KB_MAX_REGIONS = 64,
+    KB_MAX_ORDERED = 64,
 };
 
 typedef enum {
@@ -118,7 +118,7 @@ typedef struct {
     uint16_t wants_after;
     uint64_t lead; /* The bytes before that pointer with which the region starts. */
     uint64_t bytes;
-} kb_region;
+} kb_ordered_region;
 
 typedef struct {
     kb_parameter_fact place;
@@ -132,9 +132,9 @@ typedef struct {
     uint64_t earlier;
     kb_launch_shape shape;
     uint32_t region_count;
-    kb_region regions[KB_MAX_REGIONS];
+    kb_ordered_region regions[KB_MAX_ORDERED];
     uint32_t value_count;
-    kb_wanted_value values[KB_MAX_REGIONS];
+    kb_wanted_value values[KB_MAX_ORDERED];
 } kb_record_order;
 
 /* FNV-1a, since the library links nothing but the C library. The result is never 0. */

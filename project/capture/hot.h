@@ -89,7 +89,8 @@ typedef struct {
 
     /* recording.c, by argument */
     bool is_changed[KB_MAX_ARGS];
-    bool is_idle[KB_MAX_ARGS]; /* The source suggests an output, but it stays zero. */
+    double most_changed[KB_MAX_ARGS]; /* The largest share of it that one launch has changed. */
+    bool is_idle[KB_MAX_ARGS];        /* The source suggests an output, but it stays zero. */
     bool is_partial[KB_MAX_ARGS];
 } kb_hot_kernel;
 

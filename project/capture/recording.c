@@ -23,14 +23,15 @@ static const kb_surveyed_launch *planned_launch(const kb_hot_kernel *hot,
     return &hot->survey->launches.items[hot->survey->calls.items[chosen->call].launch];
 }
 
-static kb_region region_of(const kb_hot_kernel *hot, const kb_chosen_launch *chosen, size_t index)
+static kb_ordered_region region_of(const kb_hot_kernel *hot, const kb_chosen_launch *chosen,
+                                   size_t index)
 {
     const kb_hot_slot *slot = &hot->slots.items[index];
     const kb_reach *reach = &chosen->reaches[index];
     bool is_trusted = !hot->is_wide && reach->bytes > COPIED_TWICE_BYTES && !slot->arg->array &&
                       !kb_slot_is_shared(hot, index);
     bool is_in_graph = planned_launch(hot, chosen)->fact.is_in_graph;
-    kb_region region = {
+    kb_ordered_region region = {
         .pointer = slot->offset,
         .wants_before = is_in_graph || !is_trusted || slot->arg->access != KB_ACCESS_OUT,
         .wants_after = !is_in_graph && (!is_trusted || slot->arg->access != KB_ACCESS_IN),
@@ -88,7 +89,7 @@ uint64_t kb_hot_recording_bytes(const kb_hot_kernel *hot)
     KB_EACH (chosen, hot->chosen) {
         kb_record_order order = order_of(hot, chosen);
         for (uint32_t i = 0; i < order.region_count; i++) {
-            const kb_region *region = &order.regions[i];
+            const kb_ordered_region *region = &order.regions[i];
             bytes += region->bytes * (uint64_t)(region->wants_before + region->wants_after);
         }
     }
@@ -123,8 +124,7 @@ typedef struct {
     kb_chosen_launch *chosen;
     const kb_hot_slot *slot;
     const char *data_folder;
-    double *most_changed; /* By argument: the largest share of it that one launch has changed. */
-    char *paths[2];       /* Before and after the launch; NULL for one that was not recorded. */
+    char *paths[2]; /* Before and after the launch; NULL for one that was not recorded. */
     kb_span contents[2];
 } recorded_region;
 
@@ -162,8 +162,8 @@ static void note_changes(const recorded_region *self, field_layout field)
         changed += memcmp(before.data + at, after.data + at, field.bytes) != 0;
     self->hot->is_changed[field.arg] |= changed > 0;
     if (changed > 0)
-        self->most_changed[field.arg] =
-            fmax(self->most_changed[field.arg], (double)changed / (double)count);
+        self->hot->most_changed[field.arg] =
+            fmax(self->hot->most_changed[field.arg], (double)changed / (double)count);
 }
 
 static int write_field(const char *path, kb_span content, field_layout field, kb_error *err)
@@ -213,17 +213,16 @@ static int collect_region(recorded_region *self, uint64_t bytes, kb_error *err)
     return status;
 }
 
-static int collect_launch(double *most_changed, kb_hot_kernel *hot, kb_chosen_launch *chosen,
-                          const char *work_folder, const char *data_folder, kb_error *err)
+static int collect_launch(kb_hot_kernel *hot, kb_chosen_launch *chosen, const char *work_folder,
+                          const char *data_folder, kb_error *err)
 {
     int status = KB_OK;
     uint32_t number = 0;
     for (size_t i = 0; status == KB_OK && i < hot->slots.count; i++) {
         if (!has_region(hot, chosen, i))
             continue;
-        kb_region region = region_of(hot, chosen, i);
-        recorded_region self = {hot, chosen, &hot->slots.items[i], .data_folder = data_folder,
-                                .most_changed = most_changed};
+        kb_ordered_region region = region_of(hot, chosen, i);
+        recorded_region self = {hot, chosen, &hot->slots.items[i], .data_folder = data_folder};
         if (region.wants_before)
             self.paths[0] =
                 kb_format("%s/" KB_MEMORY_FILE, work_folder, chosen->order, number, "before");
@@ -305,19 +304,18 @@ int kb_hot_collect(kb_hot_kernel *hot, const kb_program_survey *recording, const
                    const char *data_folder, kb_error *err)
 {
     memset(hot->is_changed, 0, sizeof hot->is_changed);
-    double most_changed[KB_MAX_ARGS] = {0};
+    memset(hot->most_changed, 0, sizeof hot->most_changed);
     kb_error reason;
     kb_error_set(&reason, KB_EINPUT, "the program did not make the same launches of it again");
     size_t kept = 0;
     bool has_timed = false;
     KB_EACH (chosen, hot->chosen) {
         chosen->recorded = find_recorded(hot, chosen, recording, &reason);
-        if (chosen->recorded &&
-            collect_launch(most_changed, hot, chosen, work_folder, data_folder, err) != KB_OK)
+        if (chosen->recorded && collect_launch(hot, chosen, work_folder, data_folder, err) != KB_OK)
             return KB_EIO;
     }
     for (size_t i = 0; i < KB_MAX_ARGS; i++)
-        hot->is_partial[i] = hot->is_changed[i] && most_changed[i] < LEAST_WHOLE_SHARE;
+        hot->is_partial[i] = hot->is_changed[i] && hot->most_changed[i] < LEAST_WHOLE_SHARE;
     KB_EACH (chosen, hot->chosen) {
         has_timed |= chosen->recorded && chosen->kind == KB_SIZE_TIME;
         bool is_new = chosen->recorded != NULL;

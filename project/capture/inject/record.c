@@ -16,7 +16,7 @@ typedef struct {
     kb_record_order order;
     uint64_t calls; /* Of its kernel so far. */
     bool is_closed; /* This process or another has claimed it. */
-    uint64_t addresses[KB_MAX_REGIONS];
+    uint64_t addresses[KB_MAX_ORDERED];
     _Atomic(void *) runnable; /* The graph that it waits for, or NULL. */
     kb_recorded_fact result;
 } open_order;
@@ -91,7 +91,8 @@ static void note(open_order *self, const char *problem, const char *detail)
         snprintf(self->result.problem, sizeof self->result.problem, "%s%s", problem, detail);
 }
 
-static uint64_t locate(open_order *self, const kb_region *region, const kb_seen_launch *launch)
+static uint64_t locate(open_order *self, const kb_ordered_region *region,
+                       const kb_seen_launch *launch)
 {
     uint64_t address = 0;
     if (!region->variable[0]) {
@@ -152,7 +153,7 @@ void kb_record_save(int order, void *stream, bool is_after)
     int mode = KB_CAPTURE_RELAXED;
     kb_driver.exchange_capture_mode(&mode);
     for (uint32_t i = 0; i < self->order.region_count && !self->result.problem[0]; i++) {
-        const kb_region *region = &self->order.regions[i];
+        const kb_ordered_region *region = &self->order.regions[i];
         if (is_after ? region->wants_after : region->wants_before)
             save_region(self, i, stream, is_after, chunk);
     }
