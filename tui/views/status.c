@@ -239,9 +239,10 @@ static void draw_gauge(kb_pen *pen, double share)
 static void draw_count(const kb_ui *ui, kb_pen *pen)
 {
     const kb_state *state = ui->state;
-    int32_t goal = has_run_out(ui) ? KB_UNLIMITED : kb_state_reachable_budget(state);
-    kb_label count = goal == KB_UNLIMITED ? kb_label_format(" %d", state->made)
-                                          : kb_label_format(" %d/%d", state->made, goal);
+    int32_t goal = has_run_out(ui) ? state->made : kb_state_reachable_budget(state);
+    kb_label count = goal == KB_UNLIMITED || goal == 0
+                         ? kb_label_format(" %d", state->made)
+                         : kb_label_format(" %d/%d", state->made, goal);
     kb_label worded = kb_label_format("%s tried", count.text);
     bool has_room = (int)strlen(worded.text) < kb_pen_room(pen);
     kb_pen_put_right(pen, KB_ROLE_TEXT, has_room ? worded.text : count.text);
