@@ -30,14 +30,6 @@ BODY = """\
         scale<<<8, 128>>>(y, x, 1000);
 """
 
-# The proof builds against the double of the runtime, which lacks this function.
-ALLOCATE = """\
-template <class T> void cudaMalloc(T **out, size_t bytes, int)
-{
-    *out = (T *)aligned_alloc(256, (bytes + 255) / 256 * 256);
-}
-"""
-
 # It rewrites the captured start, whatever capture has put around the kernel.
 REWRITING_MODEL = "exec:echo '```cuda'; grep -v volatile hot/scale/start.cu; echo '```'"
 
@@ -46,8 +38,7 @@ class WholeTest(CaptureCase):
     def test_one_command_gives_the_program_back_faster(self):
         self.write("app.cu", program_text(SLOW_KERNEL, BODY))
         self.build("app.cu", "app")
-        self.write("allocate.h", ALLOCATE)
-        self.write("build.sh", BUILD.replace("-x c++", "-include allocate.h -x c++"))
+        self.write("build.sh", BUILD)
         words = ("optimize", "--session", "hot", *SEARCH, "--model", REWRITING_MODEL, "--budget", 1)
         script = "test -e go || { touch waiting; sleep 100; }; ./app"
         screen = self.terminal(*words, "--build", "sh build.sh", "--", "sh", "-c", script)
