@@ -67,8 +67,9 @@ $(BUILD)/obj/%.o: %.c | $(BUILD)/prerequisites
 	@$(CC) $(COMPILE_FLAGS) $(CFLAGS) $(SANITIZER) -MMD -MP -c $< -o $@
 
 # The cpu device's scheduler leaves functions and resumes them on other stacks, which would corrupt
-# the records of stack frames that ASan and TSan keep. Its observer runs on those stacks.
-$(call objects,eval/worker/cpu/block.c eval/worker/cpu/watch.c): \
+# the records of stack frames that ASan and TSan keep. Its observers run on those stacks.
+$(call objects,eval/worker/cpu/block.c eval/worker/cpu/watch.c eval/worker/sim/trace.c \
+               eval/worker/sim/faults.c eval/worker/sim/regions.c): \
 	SANITIZER += $(if $(SANITIZE),-fno-sanitize=address$(comma)thread)
 
 # This list is rewritten only when the set of files changes, so that make notices a removed file.

@@ -3,22 +3,22 @@
 #include "base/record.h"
 
 const kb_counts kb_warp_cycles = {{
-    [KB_COUNT_INTEGER] = 1.5,
-    [KB_COUNT_FLOAT] = 3,
+    [KB_COUNT_INTEGER] = 2,
+    [KB_COUNT_FLOAT] = 2.5,
     [KB_COUNT_DOUBLE] = 6,
-    [KB_COUNT_SPECIAL] = 12,
-    [KB_COUNT_EXPANDED] = 4,
+    [KB_COUNT_SPECIAL] = 9,
+    [KB_COUNT_EXPANDED] = 5,
     [KB_COUNT_LOCAL] = 15,
-    [KB_COUNT_TENSOR] = 1,
-    [KB_COUNT_GLOBAL_PASSES] = 2,
-    [KB_COUNT_SHARED_PASSES] = 2,
+    [KB_COUNT_TENSOR] = 2,
+    [KB_COUNT_GLOBAL_PASSES] = 1.6,
+    [KB_COUNT_SHARED_PASSES] = 1.4,
     [KB_COUNT_SHARED_RETRIES] = 2,
-    [KB_COUNT_SHUFFLES] = 24,
-    [KB_COUNT_BARRIERS] = 24,
+    [KB_COUNT_SHUFFLES] = 22,
+    [KB_COUNT_BARRIERS] = 25,
     [KB_COUNT_BARRIER_CYCLES] = 1,
-    [KB_COUNT_NEAR_WAITS] = 28,
-    [KB_COUNT_L2_WAITS] = 280,
-    [KB_COUNT_DRAM_WAITS] = 650,
+    [KB_COUNT_NEAR_WAITS] = 20,
+    [KB_COUNT_L2_WAITS] = 400,
+    [KB_COUNT_DRAM_WAITS] = 680,
 }};
 
 void kb_counts_add(kb_counts *sum, const kb_counts *counts, double factor)
@@ -35,7 +35,7 @@ double kb_counts_dot(const kb_counts *counts, const kb_counts *weights)
     return sum;
 }
 
-void kb_line_counts_add(kb_line_counts *sum, const kb_line_counts *lines, double factor)
+void kb_counts_by_line_add(kb_counts_by_line *sum, const kb_counts_by_line *lines, double factor)
 {
     for (size_t line = 0; line < lines->count; line++) {
         KB_EXTEND_TO(*sum, line);
@@ -87,7 +87,7 @@ void kb_launch_counts_to_json(cJSON *array, const kb_launch_count_list *launches
     }
 }
 
-static void read_row(kb_line_counts *lines, const cJSON *row, int last_line)
+static void read_row(kb_counts_by_line *lines, const cJSON *row, int last_line)
 {
     int64_t line = kb_json_integer(row, "line");
     line = line < 0 || line > last_line ? 0 : line;

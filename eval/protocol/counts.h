@@ -36,7 +36,7 @@ typedef enum {
 
     KB_COUNT_ATOMIC_REQUESTS,
     KB_COUNT_ATOMIC_PASSES,  /* In the L2 cache. */
-    KB_COUNT_SERIAL_ATOMICS, /* Those of the passes that go to the busiest cache line. */
+    KB_COUNT_SERIAL_ATOMICS, /* Those of the passes that take turns at the busiest address. */
     KB_COUNT_SHARED_RETRIES, /* Passes of shared atomics that lanes on one address cause. */
 
     KB_COUNT_SHUFFLES,
@@ -61,10 +61,10 @@ double kb_counts_dot(const kb_counts *counts, const kb_counts *weights);
 extern const kb_counts kb_warp_cycles;
 
 /* By line of the kernel's file. Line 0 has what belongs to none. */
-typedef KB_ARRAY(kb_counts) kb_line_counts;
+typedef KB_ARRAY(kb_counts) kb_counts_by_line;
 
 /* Adds the lines one by one, and lengthens *sum as needed. */
-void kb_line_counts_add(kb_line_counts *sum, const kb_line_counts *lines, double factor);
+void kb_counts_by_line_add(kb_counts_by_line *sum, const kb_counts_by_line *lines, double factor);
 
 typedef struct {
     int32_t line;
@@ -77,7 +77,7 @@ typedef struct {
     int32_t resident_blocks; /* The most that an SM can hold. */
     double imbalance;        /* How many times as long a block lasts as its mean warp. */
     double input_bytes;      /* Of the buffers that it reads, as far as it reads them. */
-    kb_line_counts lines;
+    kb_counts_by_line lines;
 } kb_launch_counts;
 
 typedef KB_ARRAY(kb_launch_counts) kb_launch_count_list;

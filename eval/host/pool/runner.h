@@ -31,7 +31,7 @@ typedef struct kb_runner {
     double short_timeout;
     bool is_too_slow[KB_MAX_SIZES]; /* A size has run out of that time. */
 
-    /* On the sim device: about how long the last candidate would take to run in full. */
+    /* On the sim device: about how long the last candidate or its rival would take in full. */
     double host_seconds[KB_MAX_SIZES];
 
     bool has_task;

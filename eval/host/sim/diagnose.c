@@ -10,6 +10,7 @@
 enum {
     WARP = 32,
     SECTOR_BYTES = 32,
+    PRODUCTS_PER_BYTE = 8, /* A kernel with more is like a product of matrices. */
 };
 
 /* Changes the counts of one line to what they would be if it were mended. It returns false if there
@@ -58,7 +59,7 @@ static bool combine_atomics(double *of, kb_label *text)
         *text = kb_label_format("lanes that meet at one address cost %.0f further passes a request",
                                 of[KB_COUNT_SHARED_RETRIES] / of[KB_COUNT_SHARED_REQUESTS]);
     else if (requests > 0 && of[KB_COUNT_SERIAL_ATOMICS] > 0)
-        *text = kb_label_format("%.0f updates take turns at one cache line",
+        *text = kb_label_format("%.0f updates take turns at one place in memory",
                                 of[KB_COUNT_SERIAL_ATOMICS]);
     else if (requests > 0)
         *text = kb_label_format("%.0f passes through the L2 cache for each atomic of a warp",
@@ -157,7 +158,7 @@ static void try_on_lines(const diagnosis *self, kb_workload *mended, kb_finding_
 
 static int line_with_most(const diagnosis *self, kb_count_kind kind)
 {
-    const kb_line_counts *lines = &self->launch.lines;
+    const kb_counts_by_line *lines = &self->launch.lines;
     size_t most = 0;
     for (size_t line = 1; line < lines->count; line++)
         most = lines->items[line].of[kind] > lines->items[most].of[kind] ? line : most;
@@ -232,6 +233,12 @@ static void try_filling_gpu(const diagnosis *self, kb_workload *mended)
     *mended = with_full_gpu(self, *mended);
 }
 
+static bool has_much_reuse(const diagnosis *self)
+{
+    return WARP * self->load.counts.of[KB_COUNT_PRODUCTS] >
+           PRODUCTS_PER_BYTE * self->launch.input_bytes;
+}
+
 /* Tensor cores suit a kernel that multiplies narrow numbers, each of them many times. They also
  * take their factors with far fewer loads. */
 static void try_tensor_cores(const diagnosis *self, kb_workload *mended)
@@ -239,7 +246,7 @@ static void try_tensor_cores(const diagnosis *self, kb_workload *mended)
     const double *of = self->load.counts.of;
     double products = WARP * of[KB_COUNT_PRODUCTS];
     if (!kb_task_suits_tensor_cores(self->subject->kernel->task) || of[KB_COUNT_TENSOR] > 0 ||
-        products < 16 * self->launch.input_bytes || products == 0)
+        !has_much_reuse(self))
         return;
     kb_workload after = *mended;
     kb_counts_add(&after.counts, &mended->counts, -7.0 / 8);
@@ -268,6 +275,22 @@ static void try_reuse(const diagnosis *self, kb_workload *mended)
     kb_findings_add(&self->profile->findings, KB_FINDING_REPEATED_LOADS,
                     line_with_most(self, KB_COUNT_IDEAL_SECTORS), saving(self, &before, mended),
                     "each byte of the inputs is loaded %.0f times", times);
+}
+
+/* A thread that computes a tile of outputs needs far fewer loads from shared memory for each. */
+static void try_register_tiles(const diagnosis *self, kb_workload *mended)
+{
+    double *of = mended->counts.of;
+    double loads = of[KB_COUNT_SHARED_REQUESTS] / of[KB_COUNT_PRODUCTS];
+    if (!(loads > 0.4) || loads > 4 || !has_much_reuse(self))
+        return;
+    kb_workload before = *mended;
+    of[KB_COUNT_SHARED_REQUESTS] /= 4;
+    of[KB_COUNT_SHARED_PASSES] /= 4;
+    of[KB_COUNT_NEAR_WAITS] /= 4;
+    kb_findings_add(&self->profile->findings, KB_FINDING_REPEATED_LOADS,
+                    line_with_most(self, KB_COUNT_SHARED_REQUESTS), saving(self, &before, mended),
+                    "%.1f loads from shared memory for each multiply-add", loads);
 }
 
 static void try_more_in_flight(const diagnosis *self, const kb_workload *mended)
@@ -301,7 +324,7 @@ static void add_line_costs(const diagnosis *self)
     kb_line_costs_add(&self->profile->lines, self->launch.line, self->weight * rest_us);
 }
 
-/* The last three are for what remains once the plain faults are mended, so that they never take the
+/* The last four are for what remains once the plain faults are mended, so that they never take the
  * credit for one of those. */
 static void diagnose_launch(const diagnosis *self)
 {
@@ -317,6 +340,7 @@ static void diagnose_launch(const diagnosis *self)
     try_filling_gpu(self, &mended);
     try_tensor_cores(self, &mended);
     try_reuse(self, &mended);
+    try_register_tiles(self, &mended);
     try_more_in_flight(self, &mended);
 }
 
@@ -324,7 +348,7 @@ static void diagnose_launch(const diagnosis *self)
 static kb_launch_counts mean_launch(double *time_us, const kb_sim_subject *subject, int line)
 {
     kb_launch_counts mean = {0};
-    kb_line_counts lines = {0};
+    kb_counts_by_line lines = {0};
     double longest_us = 0;
     *time_us = 0;
     int64_t repeats = 0;
@@ -338,7 +362,8 @@ static kb_launch_counts mean_launch(double *time_us, const kb_sim_subject *subje
     KB_EXTEND_TO(lines, 0);
     KB_EACH (launch, *subject->launches) {
         if (launch->line == line)
-            kb_line_counts_add(&lines, &launch->lines, (double)launch->repeats / (double)repeats);
+            kb_counts_by_line_add(&lines, &launch->lines,
+                                  (double)launch->repeats / (double)repeats);
     }
     mean.lines = lines;
     mean.repeats = repeats;

@@ -8,7 +8,7 @@
 /* Making the inputs of a large size from data can take this long. */
 #define EXTRA_SECONDS 30.0
 
-/* About what the cpu device takes for one access or one basic block. */
+/* About what the cpu device takes for one access, basic block or flop. */
 #define SECONDS_PER_EVENT 2e-9
 
 static int simulate(kb_frame *reply, kb_runner *runner, const kb_build *build, size_t size,
@@ -146,9 +146,10 @@ static int estimate_size(kb_runner *runner, const kb_loaded_kernel *loaded, size
         status = reject_for_fault(loaded, &runner->context->task->sizes.items[size], fault);
     if (status == KB_OK)
         status = read_counts(runner, loaded, size, wants_profile, reply.head, err);
-    if (loaded->slot == KB_SLOT_CANDIDATE)
-        runner->host_seconds[size] =
-            SECONDS_PER_EVENT * kb_json_number(reply.head, "thread_events");
+    double events = fmax(kb_json_number(reply.head, "thread_events"),
+                         runner->context->task->sizes.items[size].flops);
+    double before = loaded->slot == KB_SLOT_RIVAL ? runner->host_seconds[size] : 0;
+    runner->host_seconds[size] = fmax(SECONDS_PER_EVENT * events, before);
     kb_frame_free(&reply);
     status =
         kb_runner_reject_if_at_fault(runner, loaded, &(kb_round){.size = size}, status, NULL, err);

@@ -6,8 +6,8 @@
 #include "eval/protocol/sim_gpus.h"
 
 /* What a kernel's time holds besides its launches, and what each of those adds to it. */
-#define KB_SIM_START_US 2.6
-#define KB_SIM_LAUNCH_US 2.2
+#define KB_SIM_START_US 1.8
+#define KB_SIM_LAUNCH_US 1.5
 
 /* All that the model needs of one launch. */
 typedef struct {

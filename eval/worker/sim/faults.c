@@ -27,7 +27,7 @@ typedef struct {
 } word_state;
 
 typedef struct {
-    const kb_region *region;
+    const kb_memory_region *region;
     uintptr_t word;
     word_access first;
     word_access second;
@@ -43,7 +43,7 @@ typedef struct {
 } barrier;
 
 static struct {
-    kb_fault *fault;
+    kb_sim_fault *fault;
     uint32_t threads;
     KB_ARRAY(word_state) words;
     kb_map places; /* From a shared region's start to the index of its first word, plus 1. */
@@ -55,14 +55,14 @@ static struct {
     uint32_t pending_value;
 
     race found; /* It is reported when the block ends, once the barrier after it is known. */
-    kb_fault_kind found_kind;
+    kb_sim_fault_kind found_kind;
     uint32_t found_phase;
     barrier uneven; /* The one that ends the phase of the race, or else the first. */
 } watch;
 
-static void report(kb_fault_kind kind, int line, const char *format, ...) KB_PRINTF(3);
+static void report(kb_sim_fault_kind kind, int line, const char *format, ...) KB_PRINTF(3);
 
-static void report(kb_fault_kind kind, int line, const char *format, ...)
+static void report(kb_sim_fault_kind kind, int line, const char *format, ...)
 {
     if (kind <= watch.fault->kind)
         return;
@@ -74,7 +74,7 @@ static void report(kb_fault_kind kind, int line, const char *format, ...)
     va_end(values);
 }
 
-void kb_faults_begin_block(kb_fault *out, uint32_t threads)
+void kb_faults_begin_block(kb_sim_fault *out, uint32_t threads)
 {
     watch.fault = out;
     watch.threads = threads;
@@ -82,7 +82,7 @@ void kb_faults_begin_block(kb_fault *out, uint32_t threads)
     watch.uneven = (barrier){0};
     watch.has_fence = false;
     watch.pending.region = NULL;
-    watch.found_kind = KB_FAULT_NONE;
+    watch.found_kind = KB_SIM_FAULT_NONE;
 }
 
 void kb_faults_release(void)
@@ -103,7 +103,7 @@ static void note_race(const race *found)
 {
     bool is_within_warp =
         found->first.thread / KB_CPU_WARP_SIZE == found->second.thread / KB_CPU_WARP_SIZE;
-    kb_fault_kind kind = is_within_warp ? KB_FAULT_POSSIBLE_RACE : KB_FAULT_RACE;
+    kb_sim_fault_kind kind = is_within_warp ? KB_SIM_FAULT_POSSIBLE_RACE : KB_SIM_FAULT_RACE;
     if (kind <= watch.found_kind)
         return;
     watch.found = *found;
@@ -150,7 +150,7 @@ static void note_word(word_state *state, race met, kb_position now)
     state->write = met.second;
 }
 
-static word_state *words_of(const kb_region *region)
+static word_state *words_of(const kb_memory_region *region)
 {
     uint64_t key = kb_hash(&region->start, sizeof region->start, region->bytes);
     int64_t place = kb_map_get(&watch.places, key);
@@ -180,7 +180,7 @@ void kb_faults_note_shared(const kb_access_note *access)
 
 void kb_faults_note_stray(const kb_access_note *access)
 {
-    const kb_region *region = access->region;
+    const kb_memory_region *region = access->region;
     int64_t offset = (int64_t)(access->address - region->start);
     int64_t unit = (int64_t)region->element_bytes;
     int64_t bytes = (int64_t)region->bytes;
@@ -188,7 +188,7 @@ void kb_faults_note_stray(const kb_access_note *access)
     bool is_near = region->is_shared || (offset >= 0 && offset < bytes + TOLERATED_BYTES);
     int64_t index = offset < 0 ? (offset - unit + 1) / unit : KB_MAX(offset, bytes) / unit;
     const char *noun = unit > 1 ? "element" : "byte";
-    report(is_read && is_near ? KB_FAULT_NEAR_READ : KB_FAULT_STRAY, access->line,
+    report(is_read && is_near ? KB_SIM_FAULT_NEAR_READ : KB_SIM_FAULT_STRAY, access->line,
            "thread %u %s %s %" PRId64 " of %s, which has %" PRId64 " %ss",
            kb_block_position().thread, is_read ? "reads" : "writes", noun, index, region->name.text,
            bytes / unit, noun);
@@ -233,7 +233,7 @@ static kb_label describe_barrier(const barrier *uneven)
 static void report_race(void)
 {
     const race *found = &watch.found;
-    kb_fault_kind kind = watch.has_fence ? KB_FAULT_POSSIBLE_RACE : watch.found_kind;
+    kb_sim_fault_kind kind = watch.has_fence ? KB_SIM_FAULT_POSSIBLE_RACE : watch.found_kind;
     char *text = kb_format(
         "a race on %s: thread %u %s it on line %d, and thread %u %s the same place on line %d, "
         "with no barrier between them",
@@ -254,9 +254,9 @@ void kb_faults_end_block(bool is_whole)
         kb_faults_settle();
         close_barrier();
     }
-    if (watch.found_kind != KB_FAULT_NONE)
+    if (watch.found_kind != KB_SIM_FAULT_NONE)
         report_race();
     else if (watch.uneven.arrived > 0)
-        report(KB_FAULT_UNEVEN_BARRIER, watch.uneven.line, "%s",
+        report(KB_SIM_FAULT_UNEVEN_BARRIER, watch.uneven.line, "%s",
                describe_barrier(&watch.uneven).text);
 }

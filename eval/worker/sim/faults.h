@@ -8,22 +8,22 @@
 /* A graver fault replaces a lesser one. The lesser kinds may be harmless, and so only serve to
  * explain why a kernel has failed its checks. */
 typedef enum {
-    KB_FAULT_NONE,
-    KB_FAULT_UNEVEN_BARRIER,
-    KB_FAULT_NEAR_READ,
-    KB_FAULT_POSSIBLE_RACE, /* Within a warp, or between threads that use locks or fences. */
-    KB_FAULT_RACE,
-    KB_FAULT_STRAY,
-} kb_fault_kind;
+    KB_SIM_FAULT_NONE,
+    KB_SIM_FAULT_UNEVEN_BARRIER,
+    KB_SIM_FAULT_NEAR_READ,
+    KB_SIM_FAULT_POSSIBLE_RACE, /* Within a warp, or between threads that use locks or fences. */
+    KB_SIM_FAULT_RACE,
+    KB_SIM_FAULT_STRAY,
+} kb_sim_fault_kind;
 
 typedef struct {
-    kb_fault_kind kind;
+    kb_sim_fault_kind kind;
     int line;
     char text[512];
-} kb_fault;
+} kb_sim_fault;
 
 typedef struct {
-    kb_region *region; /* The one that holds the access, or that it has missed. */
+    kb_memory_region *region; /* The one that holds the access, or that it has missed. */
     uintptr_t address;
     size_t bytes;
     kb_cpu_access kind;
@@ -31,7 +31,7 @@ typedef struct {
 } kb_access_note;
 
 /* Faults go to *out until the next call of this. */
-void kb_faults_begin_block(kb_fault *out, uint32_t threads);
+void kb_faults_begin_block(kb_sim_fault *out, uint32_t threads);
 void kb_faults_release(void);
 
 /* Call this at every event, since it sees whether the last write has changed its word. */

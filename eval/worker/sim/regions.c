@@ -11,17 +11,17 @@ enum {
     SEED = 1,           /* The same kernel always gets the same estimate. */
 };
 
-static kb_region *add_region(kb_region_map *self, kb_region region)
+static kb_memory_region *add_region(kb_region_map *self, kb_memory_region region)
 {
-    if (self->count == KB_MAX_REGIONS)
+    if (self->count == KB_MAX_MEMORY_REGIONS)
         return NULL;
     self->items[self->count] = region;
     return &self->items[self->count++];
 }
 
-static kb_region *add_buffer(kb_region_map *self, kb_array array, const char *name)
+static kb_memory_region *add_buffer(kb_region_map *self, kb_array array, const char *name)
 {
-    kb_region region = {
+    kb_memory_region region = {
         .start = array.address,
         .bytes = kb_array_bytes(array),
         .name = kb_label_format("%s", name),
@@ -33,7 +33,7 @@ static kb_region *add_buffer(kb_region_map *self, kb_array array, const char *na
 }
 
 /* A buffer that is staged is copied as a whole, and data has no pattern. */
-static int fill_buffer(kb_region *region, kb_array array, kb_harness *harness,
+static int fill_buffer(kb_memory_region *region, kb_array array, kb_harness *harness,
                        const kb_input_buffer *input, kb_matrix_cache *draw, kb_error *err)
 {
     const kb_arg *arg = &input->task->args.items[input->arg];
@@ -61,7 +61,7 @@ static int open_buffer(kb_region_map *self, kb_harness *harness, const kb_input_
     status = kb_guarded_allocate(array, harness, arg->shape.type, &layout, err);
     if (status != KB_OK)
         return status;
-    kb_region *region = add_buffer(self, *array, arg->name);
+    kb_memory_region *region = add_buffer(self, *array, arg->name);
     return kb_arg_is_filled(arg) ? fill_buffer(region, *array, harness, input, draw, err) : KB_OK;
 }
 
@@ -78,7 +78,7 @@ static void add_program_buffers(kb_region_map *self, const kb_program *program)
 
 static void add_variables(kb_region_map *self, const kb_cpu_link *link, const kb_site_row *rows)
 {
-    kb_region shared = {.element_bytes = 1, .is_shared = true};
+    kb_memory_region shared = {.element_bytes = 1, .is_shared = true};
     if (link->dynamic_shared) {
         shared.start = (uintptr_t)link->dynamic_shared;
         shared.name = (kb_label){"the dynamic shared memory"};
@@ -93,10 +93,10 @@ static void add_variables(kb_region_map *self, const kb_cpu_link *link, const kb
     for (const kb_site_row *row = rows; row->kind != KB_ROW_END; row++) {
         bool is_shared = row->kind == KB_ROW_SHARED;
         if (is_shared || row->kind == KB_ROW_GLOBAL)
-            add_region(self,
-                       (kb_region){row->address, (size_t)row->number,
-                                   kb_label_format("a %svariable", is_shared ? "shared " : ""), 1,
-                                   is_shared, .is_variable = true});
+            add_region(self, (kb_memory_region){
+                                 row->address, (size_t)row->number,
+                                 kb_label_format("a %svariable", is_shared ? "shared " : ""), 1,
+                                 is_shared, .is_variable = true});
     }
 }
 
@@ -131,7 +131,7 @@ void kb_region_map_release(kb_region_map *regions, kb_harness *harness)
         kb_guarded_release(&regions->buffers[i], harness);
 }
 
-static bool is_near(const kb_region_map *self, const kb_region *region, uintptr_t address)
+static bool is_near(const kb_region_map *self, const kb_memory_region *region, uintptr_t address)
 {
     if (region == self->dynamic_shared)
         return address - region->start < KB_CPU_SHARED_ROOM;
@@ -141,32 +141,34 @@ static bool is_near(const kb_region_map *self, const kb_region *region, uintptr_
 }
 
 /* Host code may free an allocation, and get the same addresses for one of another size. */
-static kb_region *find_in_heap(kb_region_map *self, uintptr_t address)
+static kb_memory_region *find_in_heap(kb_region_map *self, uintptr_t address)
 {
     kb_span whole = kb_heap_find(address);
     if (!whole.data)
         return NULL;
     uintptr_t start = (uintptr_t)whole.data;
-    for (kb_region *region = self->items; region < self->items + self->count; region++) {
+    for (kb_memory_region *region = self->items; region < self->items + self->count; region++) {
         if (region->is_touched ? region->start - start < whole.size
                                : region->start == start && region->bytes == whole.size)
             return region;
     }
-    return add_region(self, (kb_region){start, whole.size, {"an allocation"}, .element_bytes = 1});
+    return add_region(self,
+                      (kb_memory_region){start, whole.size, {"an allocation"}, .element_bytes = 1});
 }
 
-kb_region *kb_region_map_find(kb_region_map *regions, uintptr_t address)
+kb_memory_region *kb_region_map_find(kb_region_map *regions, uintptr_t address)
 {
     if (kb_fiber_is_stack(address))
         return NULL;
-    for (kb_region *region = regions->items; region < regions->items + regions->count; region++) {
+    for (kb_memory_region *region = regions->items; region < regions->items + regions->count;
+         region++) {
         if (kb_region_holds(region, address, 1) || is_near(regions, region, address))
             return region;
     }
     return find_in_heap(regions, address);
 }
 
-static void fill_page(const kb_region *region, size_t page)
+static void fill_page(const kb_memory_region *region, size_t page)
 {
     size_t offset = page * PAGE_BYTES;
     uintptr_t from = region->pattern.address + page % PATTERN_PAGES * PAGE_BYTES;
@@ -175,7 +177,8 @@ static void fill_page(const kb_region *region, size_t page)
            KB_MIN(region->bytes - offset, PAGE_BYTES));
 }
 
-void kb_region_map_touch(kb_region_map *regions, kb_region *region, uintptr_t address, size_t bytes)
+void kb_region_map_touch(kb_region_map *regions, kb_memory_region *region, uintptr_t address,
+                         size_t bytes)
 {
     size_t offset = address - region->start;
     for (size_t page = offset / PAGE_BYTES;

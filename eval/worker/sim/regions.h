@@ -9,7 +9,7 @@
 #include "eval/worker/sim/sites.h"
 
 enum {
-    KB_MAX_REGIONS = 512
+    KB_MAX_MEMORY_REGIONS = 512
 };
 
 typedef struct {
@@ -22,13 +22,13 @@ typedef struct {
     bool holds_indices; /* Its elements are integers, on which later addresses may depend. */
     kb_array pattern;   /* The contents that repeat throughout it. Empty if it needs no filling. */
     bool *is_touched;   /* By page. NULL if its pages cost nothing to touch. */
-} kb_region;
+} kb_memory_region;
 
 /* Empty when zeroed. */
 typedef struct {
-    kb_region items[KB_MAX_REGIONS];
+    kb_memory_region items[KB_MAX_MEMORY_REGIONS];
     size_t count;
-    kb_region *dynamic_shared; /* NULL if the module has none. */
+    kb_memory_region *dynamic_shared; /* NULL if the module has none. */
     size_t touched_bytes;
     kb_array buffers[KB_MAX_ARGS];
 } kb_region_map;
@@ -39,7 +39,7 @@ int kb_region_map_open(kb_region_map *out, kb_program *program, kb_harness *harn
                        kb_error *err);
 void kb_region_map_release(kb_region_map *regions, kb_harness *harness);
 
-static inline bool kb_region_holds(const kb_region *region, uintptr_t address, size_t bytes)
+static inline bool kb_region_holds(const kb_memory_region *region, uintptr_t address, size_t bytes)
 {
     size_t offset = address - region->start;
     return offset < region->bytes && bytes <= region->bytes - offset;
@@ -47,10 +47,10 @@ static inline bool kb_region_holds(const kb_region *region, uintptr_t address, s
 
 /* The region that holds the address, or else the one that it has just missed, or else NULL. What
  * host code has allocated becomes a region here. */
-kb_region *kb_region_map_find(kb_region_map *regions, uintptr_t address);
+kb_memory_region *kb_region_map_find(kb_region_map *regions, uintptr_t address);
 
 /* Call this before an access that the region holds. */
-void kb_region_map_touch(kb_region_map *regions, kb_region *region, uintptr_t address,
+void kb_region_map_touch(kb_region_map *regions, kb_memory_region *region, uintptr_t address,
                          size_t bytes);
 
 #endif

@@ -9,6 +9,7 @@ enum {
     KB_SECTOR_BYTES = 32,
     KB_DRAM_UNIT_BYTES = 64,
     KB_LINE_BYTES = 128,
+    KB_ATOMIC_UNIT_BYTES = 512, /* The atomics on this much memory take turns. */
 };
 
 /* It holds the addresses of the lanes that take part. */

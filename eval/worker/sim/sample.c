@@ -10,14 +10,15 @@ enum {
     LONGEST_RUN = 2048,
     SCOUT_BUDGETS = 12, /* A scout may count this many times the launch's budget in events. */
     ASSUMED_REGISTERS = 32,
-    LOOP_INSTRUCTIONS = 3,
+    SWITCH_EVENTS = 12,
+    PRODUCT_EVENTS = 300,
 };
 
 typedef struct {
     kb_sampler *sampler;
     const kb_sampled_launch *launch;
     kb_launch_counts *out;
-    kb_trace *trace;
+    kb_block_trace *trace;
     kb_replay replay;
     kb_neighbours run;
     int64_t spent;
@@ -30,7 +31,6 @@ typedef struct {
     double first_events;
     double other_events;
     bool has_first_ended;
-    double imbalance_sum;
 } sampling;
 
 static int run_block(sampling *self, int64_t number, bool is_counted, kb_error *err)
@@ -49,13 +49,13 @@ static int run_block(sampling *self, int64_t number, bool is_counted, kb_error *
 }
 
 /* Without a GPU's compiler, the static shared memory is that of the arrays that a block uses. */
-static int32_t used_shared_bytes(const kb_trace *trace)
+static int32_t used_shared_bytes(const kb_block_trace *trace)
 {
-    bool is_used[KB_MAX_REGIONS] = {0};
+    bool is_used[KB_MAX_MEMORY_REGIONS] = {0};
     size_t bytes = 0;
-    for (const kb_point *point = trace->points; point < trace->points + trace->point_count;
+    for (const kb_code_point *point = trace->points; point < trace->points + trace->point_count;
          point++) {
-        const kb_region *region = point->region;
+        const kb_memory_region *region = point->region;
         if (point->logged == 0 || !region || !region->is_shared ||
             region == trace->regions.dynamic_shared || is_used[region - trace->regions.items])
             continue;
@@ -107,11 +107,11 @@ static double real_operations(const sampling *self)
  */
 static double unfinished_factor(const sampling *self)
 {
-    const kb_trace *trace = self->trace;
-    double moved[KB_MAX_REGIONS][2] = {{0}};
-    for (const kb_point *point = trace->points; point < trace->points + trace->point_count;
+    const kb_block_trace *trace = self->trace;
+    double moved[KB_MAX_MEMORY_REGIONS][2] = {{0}};
+    for (const kb_code_point *point = trace->points; point < trace->points + trace->point_count;
          point++) {
-        if (kb_point_is_access(point) && point->region && !point->region->is_shared)
+        if (kb_is_access(point) && point->region && !point->region->is_shared)
             moved[point->region - trace->regions.items][point->kind != KB_CPU_READ] +=
                 point->moved_bytes;
     }
@@ -129,10 +129,20 @@ static double unfinished_factor(const sampling *self)
     return fmax(fmax(factors[1] > 1 ? factors[1] : factors[0], by_arithmetic), 1);
 }
 
+/* In events. The cpu device switches threads at a barrier or a shuffle, and works out the products
+ * that a watched module leaves out. */
+static double host_cost_of(const kb_code_point *point)
+{
+    if (point->kind == KB_CPU_TENSOR)
+        return PRODUCT_EVENTS * point->total;
+    bool switches = point->kind == KB_CPU_BARRIER || point->kind == KB_CPU_SHUFFLE;
+    return (switches ? SWITCH_EVENTS : 1) * point->total;
+}
+
 /* A block that does not end although the first did is waiting for one that has not been run. */
 static void count_block(sampling *self, bool is_first)
 {
-    const kb_trace *trace = self->trace;
+    const kb_block_trace *trace = self->trace;
     if (is_first)
         self->has_first_ended = !trace->is_cut;
     else if (trace->is_cut && trace->may_spin && self->has_first_ended)
@@ -142,10 +152,12 @@ static void count_block(sampling *self, bool is_first)
     for (size_t i = 0; i < trace->point_count; i++) {
         kb_tally_add(is_first ? &self->first[i] : &self->others[i], &self->replay.tallies[i],
                      factor);
-        *(is_first ? &self->first_events : &self->other_events) += factor * trace->points[i].total;
+        *(is_first ? &self->first_events : &self->other_events) +=
+            factor * host_cost_of(&trace->points[i]);
     }
     self->other_count += !is_first;
-    self->imbalance_sum += self->replay.imbalance;
+    double *imbalance = &self->out->imbalance;
+    *imbalance += (self->replay.imbalance - *imbalance) / KB_MAX(self->other_count, 1);
 }
 
 /* A small grid is run in full and in order, so that the next launch gets real data. */
@@ -236,9 +248,8 @@ static void add_operations(sampling *self, const kb_site_row *row)
     kb_counts once = {0};
     for (size_t i = 0; i < KB_OPERATION_KINDS; i++)
         once.of[i] = row->operations[i];
-    double integers = fmax(self->replay.operations[point].of[KB_COUNT_INTEGER], LOOP_INSTRUCTIONS);
-    once.of[KB_COUNT_INTEGER] *=
-        1 - tally->unrolled_runs / tally->runs * LOOP_INSTRUCTIONS / integers;
+    double integers = tally->runs * self->replay.operations[point].of[KB_COUNT_INTEGER];
+    once.of[KB_COUNT_INTEGER] *= 1 - tally->saved_integers / fmax(integers, 1);
     for (size_t i = 0; i < KB_OPERATION_KINDS; i++)
         once.of[KB_COUNT_STEPS] += i == KB_COUNT_PRODUCTS ? 0 : once.of[i];
     once.of[KB_COUNT_IDLE] = once.of[KB_COUNT_STEPS] * tally->idle_runs / tally->runs;
@@ -265,14 +276,13 @@ static void sum_up(sampling *self)
 {
     kb_sampler *sampler = self->sampler;
     kb_launch_counts *out = self->out;
-    const kb_trace *trace = self->trace;
+    const kb_block_trace *trace = self->trace;
     bool has_others = self->other_count > 0;
     double weight = (double)(out->blocks - 1) / KB_MAX(self->other_count, 1);
     for (size_t i = 0; i < trace->point_count; i++)
         kb_tally_add(&self->first[i], has_others ? &self->others[i] : &self->first[i], weight);
     sampler->thread_events +=
         self->first_events + weight * (has_others ? self->other_events : self->first_events);
-    out->imbalance = self->imbalance_sum / (self->other_count + 1);
 
     double at_once = (double)KB_MAX(out->resident_blocks, 1) * sampler->gpu->sm_count;
     kb_grid_extent grid = {(double)out->blocks, (double)out->blocks / at_once};
@@ -280,7 +290,11 @@ static void sum_up(sampling *self)
     double hottest_share = kb_replay_hottest_share(&self->replay);
     for (size_t i = 0; i < trace->point_count; i++) {
         double *of = self->first[i].counts.of;
-        of[KB_COUNT_SERIAL_ATOMICS] = hottest_share * of[KB_COUNT_ATOMIC_PASSES];
+        if (of[KB_COUNT_ATOMIC_PASSES] > 0) {
+            double span = kb_neighbours_span(&self->run, trace, &trace->points[i], at_once);
+            double share = fmax(hottest_share, 1 / (1 + span / KB_ATOMIC_UNIT_BYTES));
+            of[KB_COUNT_SERIAL_ATOMICS] = share * of[KB_COUNT_ATOMIC_PASSES];
+        }
         kb_counts_add(counts_of_line(out, trace->points[i].line), &self->first[i].counts, 1);
     }
     for (const kb_site_row *row = trace->rows; row->kind != KB_ROW_END; row++) {

@@ -8,7 +8,7 @@
 /* It lasts for all the launches at one size. */
 typedef struct {
     const kb_sim_gpu *gpu;
-    kb_trace trace;
+    kb_block_trace trace;
     kb_l2_contents l2;
     bool has_restrict;
     double flops;         /* The task's, at this size; NaN if it gives none. */

@@ -112,7 +112,7 @@ static int run_launches(const kb_program *program, kb_harness *harness, kb_error
     kb_grid_divert(simulate_launch);
     int status = kb_program_launch_traced(NULL, program, harness, err);
     kb_grid_divert(NULL);
-    const kb_trace *trace = &state.sampler->trace;
+    const kb_block_trace *trace = &state.sampler->trace;
     add_copies(0, trace->host_copies, trace->host_bytes);
     for (size_t i = 0; i < program->kernel->scratch.count; i++) {
         const kb_scratch *scratch = &program->kernel->scratch.items[i];
@@ -125,14 +125,14 @@ static void write_reply(cJSON *reply, const kb_sampler *sampler)
 {
     kb_launch_counts_to_json(cJSON_AddArrayToObject(reply, "launches"), &state.launches);
     kb_json_add_number(reply, "thread_events", sampler->thread_events);
-    const kb_fault *fault = &sampler->trace.fault;
-    if (fault->kind == KB_FAULT_NONE)
+    const kb_sim_fault *fault = &sampler->trace.fault;
+    if (fault->kind == KB_SIM_FAULT_NONE)
         return;
     cJSON *object = cJSON_AddObjectToObject(reply, "fault");
     kb_json_add_integer(object, "line", fault->line);
     kb_json_add_string(object, "text", fault->text);
-    cJSON_AddBoolToObject(object, "is_certain", fault->kind >= KB_FAULT_RACE);
-    cJSON_AddBoolToObject(object, "is_stray", fault->kind == KB_FAULT_STRAY);
+    cJSON_AddBoolToObject(object, "is_certain", fault->kind >= KB_SIM_FAULT_RACE);
+    cJSON_AddBoolToObject(object, "is_stray", fault->kind == KB_SIM_FAULT_STRAY);
 }
 
 static int watch_program(cJSON *reply, kb_sampler *sampler, kb_program *program,

@@ -18,6 +18,12 @@ enum {
     MOST_LINES = 1 << 20,
 };
 
+enum {
+    LOCAL_LOAD = 1,
+    LOCAL_STORE = 2,
+    LOCAL_RARELY = 4,
+};
+
 typedef enum {
     FILE_OTHER, /* A header of the user's, or of the C++ library. */
     FILE_KERNEL,
@@ -36,7 +42,9 @@ typedef struct {
     const kb_site_options *options;
     file_kind files[MOST_FILES];
     file_kind file;
-    int line; /* The last one in the kernel's file, so an inlined header gets its caller's. */
+    int line;           /* In the kernel's file. Code from a header gets the next one's. */
+    int statement_line; /* Of the last statement there that has begun. */
+    bool is_mid_statement;
 } position;
 
 typedef struct {
@@ -47,7 +55,7 @@ typedef struct {
     int call_count;
     int block; /* The call that began the present basic block; -1 between two. */
     KB_ARRAY(line_operations) parts;
-    KB_ARRAY(uint8_t) local_accesses; /* By line: 1 for loads, and 2 for stores. */
+    KB_ARRAY(uint8_t) local_accesses; /* By line, a set of the LOCAL_ bits. */
     bool is_at_function_start;
     bool is_in_uncounted_function;
 } scanner;
@@ -104,8 +112,25 @@ static void follow_directive(position *at, kb_span directive, kb_span rest)
     }
     at->file = at->files[number];
     int line = take_number(&rest);
-    if (at->file == FILE_KERNEL && line > 0 && line < MOST_LINES)
+    if (kb_span_find(rest, "is_stmt"))
+        at->is_mid_statement = kb_span_find(rest, "is_stmt 0");
+    if (at->file != FILE_KERNEL) {
+        at->line = at->statement_line;
+    } else if (line > 0 && line < MOST_LINES) {
         at->line = line;
+        at->statement_line = at->is_mid_statement && at->statement_line ? at->statement_line : line;
+    }
+}
+
+/* A sine has a rare slow path that uses local memory, and printf puts its arguments there. */
+static int local_uses_in(kb_span line)
+{
+    if (kb_span_find(line, "i2opi") || kb_span_find(line, "trig_reduction") ||
+        kb_span_find(line, "vprintf"))
+        return LOCAL_RARELY;
+    if (kb_span_find(line, "ld.local"))
+        return LOCAL_LOAD;
+    return kb_span_find(line, "st.local") ? LOCAL_STORE : 0;
 }
 
 /* PTX lists its files at its end, so it is read twice. */
@@ -114,8 +139,7 @@ static void find_local_accesses(scanner *self, const char *ptx)
     for (int pass = 0; pass < 2; pass++) {
         kb_span rest = kb_span_of(ptx);
         for (kb_span line; kb_span_next_line(&line, &rest);) {
-            int kinds =
-                (kb_span_find(line, "ld.local") ? 1 : 0) + (kb_span_find(line, "st.local") ? 2 : 0);
+            int kinds = local_uses_in(line);
             kb_span word = take_word(&line);
             follow_directive(&self->at, word, line);
             KB_EXTEND_TO(self->local_accesses, self->at.line);
@@ -155,7 +179,8 @@ static kb_operations *operations_here(scanner *self)
             return &part->operations;
     }
     line_operations part = {.line = line};
-    if ((size_t)line < self->local_accesses.count)
+    if ((size_t)line < self->local_accesses.count &&
+        self->local_accesses.items[line] < LOCAL_RARELY)
         part.operations.of[KB_COUNT_LOCAL] = __builtin_popcount(self->local_accesses.items[line]);
     KB_PUSH(self->parts, part);
     return &self->parts.items[self->parts.count - 1].operations;
@@ -226,6 +251,7 @@ static void begin_function(scanner *self)
     end_block(self);
     self->parts.count = 0;
     self->at.line = 0;
+    self->at.statement_line = 0;
     self->is_at_function_start = true;
 }
 

@@ -17,7 +17,7 @@ enum {
 };
 
 static struct {
-    kb_trace *trace;
+    kb_block_trace *trace;
     uintptr_t first_code;
     KB_ARRAY(uint16_t) calls; /* By distance from first_code: the row of the call, plus 1. */
     uint8_t *late_samples;    /* By lane and point. */
@@ -28,7 +28,7 @@ static struct {
     uint32_t ended_threads;
     bool finds_faults;
     int last_line;
-    const kb_point *last_access;
+    const kb_code_point *last_access;
 } recorder;
 
 /* A call in one of the task's `sources` has no row, and all those share the last two points. */
@@ -49,7 +49,7 @@ static void end_thread(void)
 /* Whether to log an event of a thread whose log is full. It may end the thread instead. */
 static bool count_late(kb_log *log, uint32_t thread, size_t point)
 {
-    kb_trace *trace = recorder.trace;
+    kb_block_trace *trace = recorder.trace;
     if (recorder.scout == NO_SCOUT && recorder.late_length > 0)
         recorder.scout = thread / WARP;
     if (thread / WARP != recorder.scout) {
@@ -72,7 +72,7 @@ static bool count_late(kb_log *log, uint32_t thread, size_t point)
 
 static void record(uint32_t thread, size_t point, uintptr_t address)
 {
-    kb_trace *trace = recorder.trace;
+    kb_block_trace *trace = recorder.trace;
     kb_log *log = &trace->logs[thread];
     if (log->early_count < recorder.log_length) {
         log->early_count++;
@@ -86,11 +86,11 @@ static void record(uint32_t thread, size_t point, uintptr_t address)
     log->items[log->count++] = (kb_log_entry){address & 0xffffffffffff, point & 0xffff};
 }
 
-kb_region *kb_trace_region(kb_trace *trace, kb_point *point, uintptr_t address)
+kb_memory_region *kb_trace_region(kb_block_trace *trace, kb_code_point *point, uintptr_t address)
 {
     if (point->region && kb_region_holds(point->region, address, 1))
         return point->region;
-    kb_region *region = kb_region_map_find(&trace->regions, address);
+    kb_memory_region *region = kb_region_map_find(&trace->regions, address);
     point->region = region ? region : point->region;
     return region;
 }
@@ -98,7 +98,7 @@ kb_region *kb_trace_region(kb_trace *trace, kb_point *point, uintptr_t address)
 /* A GPU copies a struct in pieces as wide as its size and its address allow. */
 static void record_access(uint32_t thread, size_t index, uintptr_t address, uint64_t bytes)
 {
-    kb_point *point = &recorder.trace->points[index];
+    kb_code_point *point = &recorder.trace->points[index];
     uint64_t alignments = address | bytes | WIDEST_ACCESS;
     point->bytes = (uint32_t)(alignments & -alignments);
     point->moves += address != point->address;
@@ -109,9 +109,9 @@ static void record_access(uint32_t thread, size_t index, uintptr_t address, uint
 
 static void on_access(kb_position now, size_t index, uintptr_t address, uint64_t bytes)
 {
-    kb_trace *trace = recorder.trace;
-    kb_point *point = &trace->points[index];
-    kb_region *region = bytes > 0 ? kb_trace_region(trace, point, address) : NULL;
+    kb_block_trace *trace = recorder.trace;
+    kb_code_point *point = &trace->points[index];
+    kb_memory_region *region = bytes > 0 ? kb_trace_region(trace, point, address) : NULL;
     recorder.last_access = point;
     if (!region)
         return;
@@ -136,7 +136,7 @@ static void observe(uintptr_t address, uint64_t bytes, kb_cpu_access kind, uintp
 {
     kb_position now = kb_block_position();
     size_t index = point_at(code, kind == KB_CPU_WRITE || kind == KB_CPU_FENCE);
-    kb_point *point = &recorder.trace->points[index];
+    kb_code_point *point = &recorder.trace->points[index];
     point->kind = kind;
     if (point->line == 0)
         point->line = recorder.last_line;
@@ -144,7 +144,7 @@ static void observe(uintptr_t address, uint64_t bytes, kb_cpu_access kind, uintp
     if (recorder.finds_faults)
         kb_faults_settle();
     recorder.trace->may_spin |= kind >= KB_CPU_ATOMIC && kind <= KB_CPU_REAL_ATOMIC;
-    if (kb_point_is_access(point)) {
+    if (kb_is_access(point)) {
         on_access(now, index, address, bytes);
     } else if (kind == KB_CPU_FENCE) {
         recorder.trace->may_spin = true;
@@ -156,7 +156,7 @@ static void observe(uintptr_t address, uint64_t bytes, kb_cpu_access kind, uintp
     }
 }
 
-void kb_trace_open(kb_trace *trace, const kb_site_row *rows)
+void kb_trace_open(kb_block_trace *trace, const kb_site_row *rows)
 {
     static const kb_observer observer = {.access = observe};
     memset(&recorder, 0, sizeof recorder);
@@ -179,7 +179,7 @@ void kb_trace_open(kb_trace *trace, const kb_site_row *rows)
     kb_block_observe(&observer);
 }
 
-void kb_trace_close(kb_trace *trace)
+void kb_trace_close(kb_block_trace *trace)
 {
     kb_block_observe(NULL);
     kb_faults_release();
@@ -191,7 +191,7 @@ void kb_trace_close(kb_trace *trace)
     memset(&recorder, 0, sizeof recorder);
 }
 
-static void begin_block(kb_trace *trace, const kb_geometry *geometry, kb_trace_limits limits)
+static void begin_block(kb_block_trace *trace, const kb_geometry *geometry, kb_trace_limits limits)
 {
     trace->threads = geometry->block[0] * geometry->block[1] * geometry->block[2];
     trace->is_whole = true;
@@ -201,8 +201,9 @@ static void begin_block(kb_trace *trace, const kb_geometry *geometry, kb_trace_l
         trace->regions.dynamic_shared->bytes = geometry->shared_bytes;
     for (kb_log *log = trace->logs; log < trace->logs + trace->threads; log++)
         *log = (kb_log){log->items, .capacity = log->capacity};
-    for (kb_point *point = trace->points; point < trace->points + trace->point_count; point++)
-        *point = (kb_point){point->kind, point->bytes, point->line, point->region, .address = 0};
+    for (kb_code_point *point = trace->points; point < trace->points + trace->point_count; point++)
+        *point =
+            (kb_code_point){point->kind, point->bytes, point->line, point->region, .address = 0};
     if (recorder.scout != NO_SCOUT)
         memset(recorder.late_samples, 0, trace->point_count * WARP);
     recorder.log_length = (size_t)KB_MIN(limits.logged_events / trace->threads, LONGEST_LOG);
@@ -215,11 +216,12 @@ static void begin_block(kb_trace *trace, const kb_geometry *geometry, kb_trace_l
     kb_faults_begin_block(&trace->fault, trace->threads);
 }
 
-static void sum_up(kb_trace *trace, size_t touched_bytes)
+static void sum_up(kb_block_trace *trace, size_t touched_bytes)
 {
     double late_weight = 1 + (double)recorder.ended_threads / KB_MAX(recorder.scout_threads, 1);
     trace->cost = trace->threads + (int64_t)(touched_bytes / 4096 * PAGE_COST);
-    for (kb_point *point = trace->points; point < trace->points + trace->point_count; point++) {
+    for (kb_code_point *point = trace->points; point < trace->points + trace->point_count;
+         point++) {
         point->total = (double)point->early + late_weight * (double)point->late;
         double seen = (double)KB_MAX(point->early + point->late, 1);
         point->moved_bytes = (double)point->moves * point->bytes * point->total / seen;
@@ -228,19 +230,19 @@ static void sum_up(kb_trace *trace, size_t touched_bytes)
 }
 
 /* An access that is far from every buffer has no region, so the fault gets the last access's. */
-static void note_crash(kb_fault *fault, const char *message)
+static void note_crash(kb_sim_fault *fault, const char *message)
 {
-    if (fault->kind == KB_FAULT_STRAY)
+    if (fault->kind == KB_SIM_FAULT_STRAY)
         return;
-    const kb_point *access = recorder.last_access;
+    const kb_code_point *access = recorder.last_access;
     bool names_region = access && access->region && strstr(message, "illegal memory access");
-    *fault = (kb_fault){.kind = KB_FAULT_STRAY, .line = recorder.last_line};
+    *fault = (kb_sim_fault){.kind = KB_SIM_FAULT_STRAY, .line = recorder.last_line};
     snprintf(fault->text, sizeof fault->text, "%s%s%s", message,
              names_region ? "; until then this line accessed " : "",
              names_region ? access->region->name.text : "");
 }
 
-int kb_trace_block(kb_trace *trace, const kb_cpu_call *call, const kb_geometry *geometry,
+int kb_trace_block(kb_block_trace *trace, const kb_cpu_call *call, const kb_geometry *geometry,
                    uint64_t number, kb_trace_limits limits, kb_error *err)
 {
     size_t touched_bytes = trace->regions.touched_bytes;

@@ -14,8 +14,8 @@ typedef struct {
     kb_cpu_access kind;
     uint32_t bytes;
     int line;
-    kb_region *region; /* Of its last access. */
-    uintptr_t address; /* The same. */
+    kb_memory_region *region; /* Of its last access. */
+    uintptr_t address;        /* The same. */
 
     /* These count the events of the last block. */
     double logged;
@@ -24,7 +24,7 @@ typedef struct {
     int64_t early;      /* Before the logs were full. */
     int64_t late;
     int64_t moves;
-} kb_point;
+} kb_code_point;
 
 typedef struct {
     uint64_t address : 48;
@@ -42,9 +42,9 @@ typedef struct {
 typedef struct {
     const kb_site_row *rows;
     kb_region_map regions;
-    kb_point *points; /* The call in row N has the points 2N and 2N + 1. */
+    kb_code_point *points; /* The call in row N has the points 2N and 2N + 1. */
     size_t point_count;
-    kb_fault fault;
+    kb_sim_fault fault;
     double host_bytes; /* What host code has copied or set, and in how many calls. */
     int64_t host_copies;
 
@@ -55,11 +55,11 @@ typedef struct {
     bool is_whole; /* No thread was ended early. */
     bool is_cut;   /* Even the scout had to be ended. */
     bool may_spin; /* It has a fence or an atomic, and so may wait for another block. */
-} kb_trace;
+} kb_block_trace;
 
 /* Only one trace is open at a time, and it observes all that runs. Its regions must be open. */
-void kb_trace_open(kb_trace *trace, const kb_site_row *rows);
-void kb_trace_close(kb_trace *trace);
+void kb_trace_open(kb_block_trace *trace, const kb_site_row *rows);
+void kb_trace_close(kb_block_trace *trace);
 
 typedef struct {
     int64_t logged_events; /* For all the threads together. */
@@ -68,15 +68,15 @@ typedef struct {
 } kb_trace_limits;
 
 /* A crash ends the block. It is a fault if the block is whole and its faults are looked for. */
-int kb_trace_block(kb_trace *trace, const kb_cpu_call *call, const kb_geometry *geometry,
+int kb_trace_block(kb_block_trace *trace, const kb_cpu_call *call, const kb_geometry *geometry,
                    uint64_t number, kb_trace_limits limits, kb_error *err);
 
-static inline bool kb_point_is_access(const kb_point *point)
+static inline bool kb_is_access(const kb_code_point *point)
 {
     return point->kind <= KB_CPU_REAL_ATOMIC;
 }
 
 /* The region of an access, which is nearly always that of the point's last one. */
-kb_region *kb_trace_region(kb_trace *trace, kb_point *point, uintptr_t address);
+kb_memory_region *kb_trace_region(kb_block_trace *trace, kb_code_point *point, uintptr_t address);
 
 #endif

@@ -31,15 +31,15 @@ static void end_block(kb_region_stream *stream)
     stream->high = 0;
 }
 
-void kb_neighbours_add(kb_neighbours *run, kb_trace *trace, bool counts)
+void kb_neighbours_add(kb_neighbours *run, kb_block_trace *trace, bool counts)
 {
     run->blocks++;
     for (const kb_log *log = trace->logs; log < trace->logs + trace->threads; log++) {
         KB_EACH (event, *log) {
-            kb_point *point = &trace->points[event->point];
-            if (!kb_point_is_access(point))
+            kb_code_point *point = &trace->points[event->point];
+            if (!kb_is_access(point))
                 continue;
-            const kb_region *region = kb_trace_region(trace, point, event->address);
+            const kb_memory_region *region = kb_trace_region(trace, point, event->address);
             bool is_write = point->kind != KB_CPU_READ;
             if (!region->is_shared)
                 add_access(run, &run->streams[region - trace->regions.items][is_write], *event,
@@ -57,6 +57,21 @@ void kb_neighbours_free(kb_neighbours *run)
     kb_map_free(&run->units);
 }
 
+/* How far the accesses move from one block to the next, in bytes. */
+static double drift_of(const kb_region_stream *stream)
+{
+    return fabs(stream->last_middle - stream->first_middle) / fmax((double)stream->blocks - 1, 1);
+}
+
+double kb_neighbours_span(const kb_neighbours *run, const kb_block_trace *trace,
+                          const kb_code_point *point, double blocks)
+{
+    const kb_region_stream *stream =
+        &run->streams[point->region - trace->regions.items][point->kind != KB_CPU_READ];
+    double size = (double)point->region->bytes;
+    return stream->blocks < 2 ? size : fmin(stream->widest_span + drift_of(stream) * blocks, size);
+}
+
 /* The bytes of one stream of a whole launch. */
 typedef struct {
     double touched; /* By each block for the first time. */
@@ -65,11 +80,11 @@ typedef struct {
 } stream_bytes;
 
 typedef struct {
-    const kb_trace *trace;
+    const kb_block_trace *trace;
     const kb_neighbours *run;
     kb_grid_extent grid;
     kb_l2_contents *l2;
-    stream_bytes bytes[KB_MAX_REGIONS][2];
+    stream_bytes bytes[KB_MAX_MEMORY_REGIONS][2];
     double all_unique;
     double footprint;
 } launch_traffic;
@@ -85,9 +100,7 @@ static double miss_share(double distance, const kb_l2_contents *l2)
 static double reuse_distance(const launch_traffic *self, const kb_region_stream *stream,
                              double size)
 {
-    double drift =
-        fabs(stream->last_middle - stream->first_middle) / fmax((double)stream->blocks - 1, 1);
-    double sweeps = drift * self->grid.blocks / size;
+    double sweeps = drift_of(stream) * self->grid.blocks / size;
     return fmin(sweeps > 2 ? self->all_unique / sweeps : stream->widest_span, self->footprint);
 }
 
@@ -105,9 +118,9 @@ static void settle_stream(launch_traffic *self, size_t region, bool is_write)
     bytes->moved = cold * once + miss_share(distance, l2) * (most - once);
 }
 
-static stream_bytes *bytes_of(launch_traffic *self, const kb_point *point)
+static stream_bytes *bytes_of(launch_traffic *self, const kb_code_point *point)
 {
-    if (!kb_point_is_access(point) || !point->region || point->region->is_shared)
+    if (!kb_is_access(point) || !point->region || point->region->is_shared)
         return NULL;
     return &self->bytes[point->region - self->trace->regions.items][point->kind != KB_CPU_READ];
 }
@@ -129,7 +142,7 @@ static void find_unique_bytes(launch_traffic *self, size_t region)
 }
 
 /* Data that many blocks read is kept in the cache by the others, so only private data is lost. */
-static void settle_point(kb_tally *tally, const kb_point *point, const stream_bytes *bytes)
+static void settle_point(kb_tally *tally, const kb_code_point *point, const stream_bytes *bytes)
 {
     double *of = tally->counts.of;
     double *traffic = &of[point->kind == KB_CPU_READ ? KB_COUNT_DRAM_READS : KB_COUNT_DRAM_WRITES];
@@ -145,7 +158,7 @@ static void settle_point(kb_tally *tally, const kb_point *point, const stream_by
     of[KB_COUNT_L2_WAITS] += waits - of[KB_COUNT_DRAM_WAITS];
 }
 
-double kb_traffic_settle(kb_tally *tallies, const kb_trace *trace, const kb_neighbours *run,
+double kb_traffic_settle(kb_tally *tallies, const kb_block_trace *trace, const kb_neighbours *run,
                          kb_grid_extent grid, kb_l2_contents *l2)
 {
     launch_traffic self = {.trace = trace, .run = run, .grid = grid, .l2 = l2};

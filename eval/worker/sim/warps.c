@@ -9,17 +9,19 @@ enum {
     MOST_IN_FLIGHT = 24,
     REMEMBERED = 64, /* How many requests back the compiler still holds a value in a register. */
     WIDEST_ACCESS = 16,
+    LOOP_INSTRUCTIONS = 2,
 };
 
 /* The loads that a warp has in flight together. It waits once, for the slowest. */
 typedef struct {
     int count;
     uint32_t first_point;
-    int rounds; /* How often the first point has come. */
+    int rounds;   /* How often the first point has come. */
+    int branches; /* Since it last came. */
     uint32_t slowest_point;
     kb_count_kind wait;
     bool has_shared;
-    const kb_region *indices; /* The region of integers that it has read, if any. */
+    const kb_memory_region *indices; /* The region of integers that it has read, if any. */
 } load_group;
 
 typedef struct {
@@ -38,6 +40,7 @@ typedef struct {
     double cycles; /* Since the last barrier. */
     load_group loads;
     int unrolling;
+    bool has_pragma;
     uint32_t last_branch;
     int64_t requests;
     int64_t last_store[2]; /* The number of the last request that wrote global or shared memory. */
@@ -59,10 +62,10 @@ void kb_tally_add(kb_tally *sum, const kb_tally *tally, double factor)
     sum->refetched_bytes += factor * tally->refetched_bytes;
     sum->runs += factor * tally->runs;
     sum->idle_runs += factor * tally->idle_runs;
-    sum->unrolled_runs += factor * tally->unrolled_runs;
+    sum->saved_integers += factor * tally->saved_integers;
 }
 
-kb_replay kb_replay_new(kb_trace *trace, bool has_restrict)
+kb_replay kb_replay_new(kb_block_trace *trace, bool has_restrict)
 {
     kb_replay replay = {
         .trace = trace,
@@ -111,25 +114,33 @@ static void count_instruction(const step *self, kb_count_kind kind)
     count(self, KB_COUNT_IDLE, idle_share(self));
 }
 
+/* The rounds that are left over from a loop under "#pragma unroll COUNT" run one by one. */
 static void wait_for_loads(const step *self)
 {
     load_group *loads = &self->warp->loads;
+    bool is_remainder = self->warp->has_pragma && loads->rounds < self->warp->unrolling;
     if (loads->count > 0)
-        count_at(self, loads->slowest_point, loads->wait, 1);
+        count_at(self, loads->slowest_point, loads->wait, is_remainder ? loads->rounds : 1);
     *loads = (load_group){0};
 }
 
-/* We see no data flow, so a load is taken to depend on any integers that were loaded before it. */
-static void add_load(const step *self, const kb_region *region, kb_count_kind wait)
+/* We see no data flow, so a load is taken to depend on any integers that were loaded before it.
+ * The rounds of a loop overlap only if it has no branch inside. */
+static void add_load(const step *self, const kb_memory_region *region, kb_count_kind wait)
 {
     load_group *loads = &self->warp->loads;
-    loads->rounds += self->point == loads->first_point;
-    if (loads->count == MOST_IN_FLIGHT || loads->rounds > self->warp->unrolling ||
+    bool is_new_round = self->point == loads->first_point;
+    bool can_overlap = loads->rounds < self->warp->unrolling && loads->branches <= 1;
+    if (loads->count == MOST_IN_FLIGHT)
+        loads->rounds = self->warp->unrolling;
+    if (loads->count == MOST_IN_FLIGHT || (is_new_round && !can_overlap) ||
         (loads->indices && loads->indices != region))
         wait_for_loads(self);
-    if (loads->count++ == 0) {
+    if (loads->count++ == 0)
         loads->first_point = self->point;
-        loads->rounds = 1;
+    if (self->point == loads->first_point) {
+        loads->rounds++;
+        loads->branches = 0;
     }
     if (wait > loads->wait) {
         loads->wait = wait;
@@ -154,10 +165,11 @@ static remembered *remember(const step *self, bool is_shared)
     return entry;
 }
 
-static void read_shared(const step *self, const kb_region *region)
+static void read_shared(const step *self, const kb_memory_region *region)
 {
     remembered *entry = remember(self, true);
     if (entry->when > 0) {
+        self->warp->loads.branches = 0;
         count(self, KB_COUNT_IDEAL_SHARED_PASSES, entry->spare_passes-- > 0);
         return;
     }
@@ -210,7 +222,7 @@ static bool is_uniform(const kb_warp_request *request)
 }
 
 /* A variable that all lanes read alike is most likely __constant__, and then costs nothing. */
-static void read_global(const step *self, const kb_region *region)
+static void read_global(const step *self, const kb_memory_region *region)
 {
     remembered *entry = remember(self, false);
     if (entry->when > 0 || (region->is_variable && is_uniform(&self->request)))
@@ -223,7 +235,7 @@ static void read_global(const step *self, const kb_region *region)
 
 static void add_atomic_passes(kb_replay *replay, uint64_t address, double passes)
 {
-    uint64_t key = kb_address_key(address / KB_LINE_BYTES);
+    uint64_t key = kb_address_key(address / KB_ATOMIC_UNIT_BYTES);
     if (kb_map_get(&replay->target_places, key) == 0) {
         KB_PUSH(replay->targets, (kb_atomic_target){0});
         kb_map_set(&replay->target_places, key, (int64_t)replay->targets.count);
@@ -260,8 +272,8 @@ static void write_global(const step *self, kb_cpu_access kind)
 /* Whether every lane of the step goes on to the bytes that follow, on the same line. */
 static bool is_continued(const step *self, uint32_t offset)
 {
-    const kb_point *points = self->replay->trace->points;
-    const kb_point *first = &points[self->point];
+    const kb_code_point *points = self->replay->trace->points;
+    const kb_code_point *first = &points[self->point];
     int place = 0;
     for (uint32_t left = self->lanes; left; left &= left - 1) {
         int lane = __builtin_ctz(left);
@@ -269,7 +281,7 @@ static bool is_continued(const step *self, uint32_t offset)
         if (self->warp->next[lane] == log->count)
             return false;
         kb_log_entry event = log->items[self->warp->next[lane]];
-        const kb_point *point = &points[event.point];
+        const kb_code_point *point = &points[event.point];
         uint64_t address = self->request.addresses[place++];
         if (event.address != address + offset || point == first || point->kind != first->kind ||
             point->line != first->line || address % (offset < 8 ? 8 : WIDEST_ACCESS) != 0)
@@ -291,9 +303,9 @@ static void join_fields(step *self)
         self->request.bytes *= 2;
 }
 
-static void run_access(step *self, kb_point *point)
+static void run_access(step *self, kb_code_point *point)
 {
-    const kb_region *region =
+    const kb_memory_region *region =
         kb_trace_region(self->replay->trace, point, self->request.addresses[0]);
     self->request.bytes = point->bytes;
     if (point->kind <= KB_CPU_WRITE)
@@ -311,17 +323,21 @@ static void run_access(step *self, kb_point *point)
 static void run_branch(const step *self)
 {
     kb_tally *tally = &self->replay->tallies[self->point];
+    self->warp->loads.branches++;
     tally->runs++;
     tally->idle_runs += idle_share(self);
-    if (self->warp->last_branch == self->point)
-        tally->unrolled_runs += 1 - 1.0 / self->warp->unrolling;
+    const kb_counts *operations = &self->replay->operations[self->point];
+    double unrolled = self->warp->last_branch == self->point ? 1 - 1.0 / self->warp->unrolling : 0;
+    double saved = unrolled * fmin(operations->of[KB_COUNT_INTEGER], LOOP_INSTRUCTIONS);
+    tally->saved_integers += saved;
     self->warp->last_branch = self->point;
-    self->warp->cycles += kb_counts_dot(&self->replay->operations[self->point], &kb_warp_cycles);
+    self->warp->cycles +=
+        kb_counts_dot(operations, &kb_warp_cycles) - saved * kb_warp_cycles.of[KB_COUNT_INTEGER];
 }
 
 static void run_step(step *self)
 {
-    kb_point *point = &self->replay->trace->points[self->point];
+    kb_code_point *point = &self->replay->trace->points[self->point];
     warp *owner = self->warp;
     switch (point->kind) {
     case KB_CPU_BRANCH:
@@ -334,6 +350,7 @@ static void run_step(step *self)
         owner->is_waiting = true;
         owner->barrier_point = self->point;
         owner->unrolling = USUAL_UNROLLING;
+        owner->has_pragma = false;
         break;
     case KB_CPU_SHUFFLE:
         wait_for_loads(self);
@@ -342,6 +359,7 @@ static void run_step(step *self)
     case KB_CPU_UNROLL:
         wait_for_loads(self);
         owner->unrolling = (int)KB_MAX(KB_MIN(self->request.addresses[0], MOST_IN_FLIGHT), 1);
+        owner->has_pragma = true;
         break;
     case KB_CPU_ROUND:
         wait_for_loads(self);
@@ -359,7 +377,7 @@ static void run_step(step *self)
 static bool take_step(step *self)
 {
     warp *owner = self->warp;
-    const kb_point *points = self->replay->trace->points;
+    const kb_code_point *points = self->replay->trace->points;
     uint32_t earliest = UINT32_MAX;
     self->lanes = 0;
     for (int lane = 0; lane < owner->width; lane++) {
@@ -475,7 +493,7 @@ static bool run_round(block *self, kb_replay *replay)
 static void scale_tallies(kb_replay *replay)
 {
     for (size_t i = 0; i < replay->trace->point_count; i++) {
-        const kb_point *point = &replay->trace->points[i];
+        const kb_code_point *point = &replay->trace->points[i];
         if (point->total > point->logged && point->logged > 0)
             kb_tally_add(&replay->tallies[i], &replay->tallies[i],
                          point->total / point->logged - 1);
@@ -484,7 +502,7 @@ static void scale_tallies(kb_replay *replay)
 
 void kb_replay_block(kb_replay *replay)
 {
-    const kb_trace *trace = replay->trace;
+    const kb_block_trace *trace = replay->trace;
     block self = {.count = (trace->threads + WARP - 1) / WARP};
     self.warps = kb_alloc(self.count, sizeof *self.warps);
     for (size_t i = 0; i < self.count; i++) {
@@ -503,7 +521,7 @@ void kb_replay_block(kb_replay *replay)
     free(self.warps);
 }
 
-/* A cache line that only a few of the sampled blocks use is no busier in the whole grid. */
+/* A target that only a few of the sampled blocks use is no busier in the whole grid. */
 double kb_replay_hottest_share(const kb_replay *replay)
 {
     double all = 0;

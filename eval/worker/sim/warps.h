@@ -14,8 +14,8 @@ typedef struct {
 
     /* These are for the start of a basic block, and count warps. */
     double runs;
-    double idle_runs;     /* Each weighted by the share of the lanes that sat it out. */
-    double unrolled_runs; /* Those in which an unrolled loop needs no counter and no branch. */
+    double idle_runs;      /* Each weighted by the share of the lanes that sat it out. */
+    double saved_integers; /* The instructions for a loop's counter that unrolling saves. */
 } kb_tally;
 
 void kb_tally_add(kb_tally *sum, const kb_tally *tally, double factor);
@@ -28,13 +28,13 @@ typedef struct {
 
 /* It lasts for one launch. */
 typedef struct {
-    kb_trace *trace;
+    kb_block_trace *trace;
     bool has_restrict; /* The kernel's loads may then overtake its stores. */
     kb_caches caches;
     kb_order order;
     kb_counts *operations; /* By point: the arithmetic of the basic block that begins there. */
 
-    kb_map target_places; /* From a cache line to its index in `targets`, plus 1. */
+    kb_map target_places; /* From a unit of memory to its index in `targets`, plus 1. */
     KB_ARRAY(kb_atomic_target) targets;
 
     /* These are of the last block, with what its logs have left out. */
@@ -43,12 +43,12 @@ typedef struct {
 } kb_replay;
 
 /* The caller sets the capacities of the caches before the first block. */
-kb_replay kb_replay_new(kb_trace *trace, bool has_restrict);
+kb_replay kb_replay_new(kb_block_trace *trace, bool has_restrict);
 void kb_replay_free(kb_replay *replay);
 
 void kb_replay_block(kb_replay *replay);
 
-/* The share of the global atomics' passes that goes to the busiest cache line of the whole grid. */
+/* The share of the global atomics' passes that goes to the busiest target of the whole grid. */
 double kb_replay_hottest_share(const kb_replay *replay);
 
 #endif

@@ -6,7 +6,11 @@ KB_INSTRUCTION inline int __syncthreads_count(int vote)
     KB_NOTE(KB_CPU_BARRIER, 0);
     return kb_link.services.sync_block(vote).votes;
 }
-inline void __syncthreads() { __syncthreads_count(0); }
+KB_INSTRUCTION inline void __syncthreads()
+{
+    KB_NOTE(KB_CPU_BARRIER, 0);
+    kb_link.services.sync_block(0);
+}
 inline int __syncthreads_or(int vote) { return __syncthreads_count(vote) != 0; }
 inline int __syncthreads_and(int vote) { return __syncthreads_count(!vote) == 0; }
 inline void __syncwarp(unsigned mask = ~0u) { kb_link.services.sync_warp(mask, 0); }

@@ -1,0 +1,64 @@
+"""A transpose whose timed size is far too large to run in full, and kernels for it."""
+
+from support import TestCase
+
+TASK = """\
+[task]
+reference = naive.cu
+
+[args]
+x = in  f32[N,N]
+y = out f32[N,N]
+N = i32
+
+[sizes]
+check = N=33
+time  = N=16384
+"""
+
+NAIVE = """\
+//@ launch turn<<<dim3(cdiv(N, 32), cdiv(N, 8)), dim3(32, 8)>>>(x, y, N)
+__global__ void turn(const float *x, float *y, int N)
+{
+    int column = blockIdx.x * 32 + threadIdx.x, row = blockIdx.y * 8 + threadIdx.y;
+    if (row < N && column < N)
+        y[column * N + row] = x[row * N + column];
+}
+"""
+
+
+def tiled(pad=1, barrier="__syncthreads();", last=""):
+    """The tile is written on line 8 and read on line 13. `barrier` is line 9, and `last` line 14."""
+    return f"""\
+//@ launch turn<<<dim3(cdiv(N, 32), cdiv(N, 32)), dim3(32, 8)>>>(x, y, N)
+__global__ void turn(const float *x, float *y, int N)
+{{
+    __shared__ float tile[32][32 + {pad}];
+    int column = blockIdx.x * 32 + threadIdx.x, row = blockIdx.y * 32 + threadIdx.y;
+    for (int j = 0; j < 32; j += 8)
+        if (row + j < N && column < N)
+            tile[threadIdx.y + j][threadIdx.x] = x[(row + j) * N + column];
+    {barrier}
+    column = blockIdx.y * 32 + threadIdx.x, row = blockIdx.x * 32 + threadIdx.y;
+    for (int j = 0; j < 32; j += 8)
+        if (row + j < N && column < N)
+            y[(row + j) * N + column] = tile[threadIdx.x][threadIdx.y + j];
+    {last}
+}}
+"""
+
+
+def first_finding(verdict):
+    finding = verdict["details"]["profile"]["findings"][0]
+    return finding["kind"], finding["line"]
+
+
+class SimTestCase(TestCase):
+    def setUp(self):
+        super().setUp()
+        self.write("task.ini", TASK)
+        self.write("naive.cu", NAIVE)
+
+    def check(self, source, *options, task="task.ini", device="sim", **more):
+        self.write("mine.cu", source)
+        return self.kbench_json("check", task, "mine.cu", "--device", device, *options, **more)

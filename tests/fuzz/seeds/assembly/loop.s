@@ -1,0 +1,13 @@
+	.file 1 "kernel.cu"
+	.file 2 "/tmp" "kb_sync.h"
+_Z1kPf:
+	.loc 1 4 2
+	call	__sanitizer_cov_trace_pc@PLT
+	addq	$4, %rbx
+	call	__tsan_read4@PLT
+	mulss	(%rbx), %xmm0
+	call	expf@PLT
+	st.local.f32 [%rd1], %f1;
+	.loc 2 9 1
+	jmp	.L2
+	.comm	_ZZ1kPfE3sum,4,16
