@@ -1,6 +1,7 @@
 # The benchmarks in bench/, which give the figures in docs/.
 
 ##@ Measure
+.PHONY: bench-sim bench-findings bench-sim-times
 .PHONY: bench-screen bench-session bench-search bench-overhead bench-fleet bench-tuners \
         bench-submit bench-tuner-cost bench-compile bench-verdict bench-faults bench-throughput bench-winners \
         bench-results bench-trimul bench-projects bench-applied bench-commands
@@ -79,7 +80,18 @@ bench-projects: $(PROGRAMS) ## how many kernels of outside projects become sound
 	$(if $(and $(KERNELS),$(PROJECTS)),,$(error name both: make bench-projects KERNELS=FILE PROJECTS=DIR))
 	@KBENCH_BUILD=$(BUILD) python3 bench/projects.py '$(KERNELS)' '$(PROJECTS)' --device $(DEVICE) $(OPTIONS)
 
+# OPTIONS='bench/sim/h200.tsv --device sim:h200' compares with another GPU.
+bench-sim: $(PROGRAMS) $(BUILD)/bench-evaluate ## the sim device's estimates against a GPU's times
+	@KBENCH_BUILD=$(BUILD) python3 bench/sim.py score $(OPTIONS)
+
+bench-findings: $(PROGRAMS) $(BUILD)/bench-evaluate ## how many planted slow lines the sim device names
+	@KBENCH_BUILD=$(BUILD) python3 bench/sim.py findings $(OPTIONS)
+
 ##@ Measure on a GPU
+
+bench-sim-times: $(PROGRAMS) $(BUILD)/bench-evaluate ## the times for bench-sim, into TIMES=FILE
+	$(if $(TIMES),,$(error name the file to write: make bench-sim-times TIMES=FILE))
+	@KBENCH_BUILD=$(BUILD) python3 bench/sim.py measure '$(TIMES)' $(OPTIONS)
 
 # LIST names a file with a built program on each line.
 bench-captured: $(PROGRAMS) ## how many outside programs give a sound task, and how much capture slows them
