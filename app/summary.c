@@ -44,7 +44,7 @@ static void print_device(FILE *stream, const kb_device_facts *device, const kb_t
 {
     kb_print(stream, "device      %s", device->name);
     if (kb_device_is_sim(device))
-        kb_print(stream, " (%s; all times are estimates)", device->spec);
+        kb_print(stream, "; all times are estimates");
     else if (isfinite(device->copy_bandwidth))
         kb_print(stream, " (%s; copies at %.0f GB/s)", device->spec, device->copy_bandwidth / 1e9);
     kb_print(stream, "\ntimed at    ");

@@ -11,7 +11,6 @@ END_OF_OUTPUT = "=== end of output ==="
 
 # What differs between machines and runs. A speed-up is dropped, since noise can add or remove one.
 VARYING = [
-    (r"cpu \(.*?\)(?= \(all|$)", "cpu"),
     (r"/\S+/kbench-tutorial", "FOLDER"),
     (r"^[0-9a-f]{7,} ", "COMMIT "),
     (r", [\d.]+x the start", ""),
@@ -74,7 +73,7 @@ class ManualTest(TestCase):
 
     def test_the_tutorial_prints_what_it_shows(self):
         (self.folder / "build").symlink_to(self.program.parent)
-        (self.home / ".config/kbench-tui/config.ini").write_text("device = cpu\n")
+        (self.home / ".config/kbench-tui/config.ini").write_text("device = sim\n")
         steps = tutorial_steps()
         script = "".join(f"{command} 2>&1\necho {END_OF_OUTPUT} $?\n" for command, _ in steps)
         printed = self.command("bash", "-c", script).stdout
