@@ -119,6 +119,14 @@ static void add_entry(kb_proof *proof, const char *name)
     KB_PUSH(proof->result->applied, (kb_applied){kb_strdup(name), .kernel_speedup = NAN});
 }
 
+static void list_files(kb_applied *applied, const kb_edit *edit)
+{
+    KB_EACH (file, edit->change) {
+        if (kb_file_is_changed(*file))
+            KB_PUSH(applied->files, kb_path_for_user((*file)->path));
+    }
+}
+
 /* Opens the edit of the last entry. */
 static int open_edit(kb_proof *proof, const kb_saved *saved, const char *home, bool is_alone,
                      kb_error *err)
@@ -136,10 +144,7 @@ static int open_edit(kb_proof *proof, const kb_saved *saved, const char *home, b
         return status;
     if (!proof->request->is_undo && !kb_device_is_sim(kb_state_device(saved->state)))
         applied->kernel_speedup = kb_state_speedup(saved->state, applied->candidate);
-    KB_EACH (file, edit->change) {
-        if (kb_file_is_changed(*file))
-            KB_PUSH(applied->files, kb_path_for_user((*file)->path));
-    }
+    list_files(applied, edit);
     return KB_OK;
 }
 
@@ -193,7 +198,11 @@ static int carry_out(kb_proof *proof, kb_error *err)
     int status = proof->request->is_dry_run ? add_patches(proof, err) : prove(proof, err);
     for (size_t i = 0; i < proof->result->applied.count; i++) {
         const kb_edit *edit = &proof->edits[i];
-        proof->result->applied.items[i].is_kept = edit->is_written && !proof->request->is_undo;
+        kb_applied *applied = &proof->result->applied.items[i];
+        applied->is_kept = edit->is_written && !proof->request->is_undo;
+        /* Further checks may have changed a candidate that the files had already. */
+        if (applied->is_kept && applied->files.count == 0 && edit->what.task != edit->saved->task)
+            list_files(applied, edit);
         kb_buffer_puts(&proof->result->notices, kb_buffer_text(&edit->notices));
     }
     return kb_proof_count(proof) > 0 ? status : explain(proof, status, err->message, err);

@@ -44,8 +44,7 @@ int kb_edit_take_out(kb_edit *edit, kb_error *err); /* Does nothing unless it is
 
 /* Checks the candidate for calls that the program made and the search did not cover, so that the
  * next plan accepts them. *is_wider tells whether any passed. It fails only if it is stopped. */
-int kb_edit_check_further(bool *is_wider, kb_edit *edit, const kb_call_counts *calls,
-                          kb_error *err);
+int kb_edit_check_further(bool *is_wider, kb_edit *edit, kb_call_counts *calls, kb_error *err);
 
 void kb_apply_report(const kb_apply_request *request, const char *format, ...) KB_PRINTF(2);
 

@@ -96,17 +96,6 @@ static int launch_as_called(kb_task **out, const kb_task *task, const kb_uncheck
     return kb_fail(err, KB_EINPUT, "the task's start has no //@ launch line");
 }
 
-static int judge(const kb_report *report, kb_error *err)
-{
-    if (report->verdict.status != KB_STATUS_OK)
-        return kb_fail(err, KB_EINPUT, "%s", report->message);
-    KB_EACH (measurement, report->measurements) {
-        if (measurement->status == KB_STATUS_OK)
-            return KB_OK;
-    }
-    return kb_fail(err, KB_EINPUT, "the call is too large for this device");
-}
-
 static int check(const kb_edit *edit, const kb_task *task, kb_error *err)
 {
     kb_settings settings = {0};
@@ -131,8 +120,8 @@ static int check(const kb_edit *edit, const kb_task *task, kb_error *err)
         status = kb_run_job(&result, evaluator, &job, inbox, err);
         evaluator->close(evaluator);
     }
-    if (status == KB_OK)
-        status = judge(&result->report, err);
+    if (status == KB_OK && result->report.verdict.status != KB_STATUS_OK)
+        status = kb_fail(err, KB_EINPUT, "%s", result->report.message);
     kb_result_free(result);
     free(source);
     kb_queue_free(inbox, kb_message_free);
@@ -140,13 +129,37 @@ static int check(const kb_edit *edit, const kb_task *task, kb_error *err)
     return status;
 }
 
-static int add_size(kb_edit *edit, const kb_task *sized, const char *size, kb_error *err)
+/* The task's own checks come first, since the evaluator refuses a task in which an output is
+ * trivial at every size, as it may be at the new one. */
+static int check_size(const kb_edit *edit, const char *size, kb_error *err)
+{
+    kb_buffer sizes = {0};
+    KB_EACH (own, base_task(edit)->sizes) {
+        if (own->kind == KB_SIZE_CHECK && own > base_task(edit)->sizes.items)
+            kb_buffer_printf(&sizes, "%s\n", own->label);
+    }
+    kb_buffer_puts(&sizes, size);
+    kb_task *least = NULL;
+    kb_task *task = NULL;
+    int status =
+        kb_task_at_sizes(&least, base_task(edit), base_task(edit)->sizes.items[0].label, err);
+    if (status == KB_OK)
+        status = kb_task_with_checks(&task, least, sizes.data, err);
+    if (status == KB_OK)
+        status = check(edit, task, err);
+    kb_task_free(task);
+    kb_task_free(least);
+    kb_buffer_free(&sizes);
+    return status;
+}
+
+static int add_size(kb_edit *edit, const char *size, kb_error *err)
 {
     char *line = kb_format("%s\n", size);
     char *sizes = kb_format("%s%s", kb_buffer_text(&edit->further_sizes), line);
     kb_task *wider = NULL;
     bool is_new = !strstr(kb_buffer_text(&edit->further_sizes), line);
-    int status = is_new ? check(edit, sized, err) : KB_OK;
+    int status = is_new ? check_size(edit, size, err) : KB_OK;
     if (status == KB_OK && is_new)
         status = kb_task_with_checks(&wider, base_task(edit), sizes, err);
     if (status == KB_OK && is_new) {
@@ -186,7 +199,7 @@ static int check_call(kb_edit *edit, const kb_unchecked_call *call, kb_error *er
                         edit->kernel, sized->sizes.items[0].label,
                         call->has_other_launch ? ", launched with " : "",
                         call->has_other_launch ? describe_launch(call).text : "");
-        status = add_size(edit, sized, size, err);
+        status = add_size(edit, size, err);
     }
     if (status == KB_OK && call->has_other_launch)
         status = add_launch(edit, sized, call, err);
@@ -225,7 +238,7 @@ static bool note_outcome(const kb_edit *edit, int status, const kb_error *err)
     return status == KB_OK;
 }
 
-int kb_edit_check_further(bool *is_wider, kb_edit *edit, const kb_call_counts *calls, kb_error *err)
+int kb_edit_check_further(bool *is_wider, kb_edit *edit, kb_call_counts *calls, kb_error *err)
 {
     *is_wider = false;
     if (!edit->request->settings)
@@ -235,12 +248,13 @@ int kb_edit_check_further(bool *is_wider, kb_edit *edit, const kb_call_counts *c
         status = check_less_alignment(edit, err);
         *is_wider = note_outcome(edit, status, err);
     }
-    kb_unchecked_calls chosen = {0};
-    kb_call_counts_choose(&chosen, calls, MOST_CHECKED_CALLS);
-    for (size_t i = 0; status != KB_ECLOSED && i < chosen.count; i++) {
-        status = check_call(edit, &chosen.items[i], err);
+    for (size_t i = 0; status != KB_ECLOSED && i < MOST_CHECKED_CALLS; i++) {
+        const kb_unchecked_call *call = kb_call_counts_choose(calls, i == 0);
+        if (!call)
+            break;
+        status = check_call(edit, call, err);
         *is_wider |= note_outcome(edit, status, err);
+        kb_call_counts_settle(calls, call, status == KB_OK);
     }
-    kb_unchecked_calls_free(&chosen);
     return status == KB_ECLOSED ? status : KB_OK;
 }

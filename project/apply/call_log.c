@@ -57,7 +57,7 @@ static void add_unchecked(kb_unchecked_calls *calls, kb_map *places, const entry
     uint64_t hash =
         kb_hash(line->values.data, line->values.size, kb_hash(launch.data, launch.size, 0));
     size_t place = (size_t)kb_map_get(places, hash);
-    if (place > 0) {
+    if (place > 0 && calls->items) {
         calls->items[place - 1].count += line->calls;
         return;
     }
@@ -142,24 +142,45 @@ static bool is_better(const kb_unchecked_call *call, const kb_unchecked_call *ot
     return size_of(call) > size_of(other);
 }
 
-void kb_call_counts_choose(kb_unchecked_calls *out, const kb_call_counts *counts, size_t most)
+const kb_unchecked_call *kb_call_counts_choose(const kb_call_counts *counts, bool by_size)
 {
-    const kb_unchecked_call *calls = counts->unchecked.items;
-    bool *is_taken = kb_alloc(counts->unchecked.count + 1, sizeof *is_taken);
-    for (size_t taken = 0; taken < most; taken++) {
-        const kb_unchecked_call *best = NULL;
-        KB_EACH (call, counts->unchecked) {
-            if (!is_taken[call - calls] && is_worth_a_check(call, counts) &&
-                (!best || is_better(call, best, taken == 0)))
-                best = call;
-        }
-        if (!best)
-            break;
-        is_taken[best - calls] = true;
-        KB_PUSH(*out, *best);
-        out->items[out->count - 1].values = kb_strdup(best->values);
+    const kb_unchecked_call *best = NULL;
+    KB_EACH (call, counts->unchecked) {
+        if (!call->is_settled && is_worth_a_check(call, counts) &&
+            (!best || is_better(call, best, by_size)))
+            best = call;
     }
-    free(is_taken);
+    return best;
+}
+
+/* Gives -1 unless the item has the form "name=123". */
+static int64_t whole_value(kb_span item)
+{
+    take_field(&item, '=');
+    char *end;
+    kb_label text = kb_label_format("%.*s", KB_SPAN_ARGS(item));
+    int64_t value = strtoll(text.text, &end, 10);
+    return *end ? -1 : value;
+}
+
+static bool covers(const kb_unchecked_call *call, const kb_unchecked_call *other)
+{
+    kb_span own = kb_span_of(call->values);
+    kb_span others = kb_span_of(other->values);
+    bool is_covered = !other->has_other_launch;
+    while (is_covered && (own.size > 0 || others.size > 0)) {
+        kb_span larger = take_field(&own, ' ');
+        kb_span smaller = take_field(&others, ' ');
+        is_covered = kb_span_equal(larger, smaller) ||
+                     (whole_value(smaller) >= 0 && whole_value(smaller) <= whole_value(larger));
+    }
+    return is_covered;
+}
+
+void kb_call_counts_settle(kb_call_counts *counts, const kb_unchecked_call *call, bool has_passed)
+{
+    KB_EACH (other, counts->unchecked)
+        other->is_settled |= other == call || (has_passed && covers(call, other));
 }
 
 kb_program_steps kb_call_log_steps(kb_span log)

@@ -31,6 +31,7 @@ typedef struct {
     bool has_other_launch;
     uint32_t launch[KB_LAUNCH_NUMBERS];
     int64_t count;
+    bool is_settled; /* It has been checked, or a check of another call has covered it. */
 } kb_unchecked_call;
 
 typedef KB_ARRAY(kb_unchecked_call) kb_unchecked_calls;
@@ -52,8 +53,11 @@ typedef struct {
 kb_call_counts kb_call_log_count(kb_span log, const char *key);
 void kb_call_counts_free(kb_call_counts *counts);
 
-/* Adds the calls that are most worth a check: the largest, and then the commonest. */
-void kb_call_counts_choose(kb_unchecked_calls *out, const kb_call_counts *counts, size_t most);
+/* The unsettled call that is most worth a check, or NULL: the largest, or else the commonest. */
+const kb_unchecked_call *kb_call_counts_choose(const kb_call_counts *counts, bool by_size);
+
+/* A call that has passed its check also settles those that differ only in smaller whole numbers. */
+void kb_call_counts_settle(kb_call_counts *counts, const kb_unchecked_call *call, bool has_passed);
 
 /* How far a program had come at some moment. */
 typedef struct {

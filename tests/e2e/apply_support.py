@@ -56,7 +56,7 @@ def search_project(
     return "apply", "s", "--candidate", words[-1]
 
 
-def search_outputs(case: support.TestCase) -> tuple[support.Word, ...]:
+def search_outputs(case: support.TestCase, value: str = "-x[i]") -> tuple[support.Word, ...]:
     """Like search_project(), for a kernel that writes halves, structs and a variable."""
     kernel = """\
 #include <cuda_fp16.h>
@@ -72,10 +72,10 @@ __global__ void twice(const float *x, __half *y, Pair *pairs, int N)
     }
 }
 """
-    outputs = "y = out f16[N]\npairs.key = out i32[N]\npairs.values = out f32[N,2]\n"
+    outputs = "y = out f16[2*N] partial\npairs.key = out i32[N]\npairs.values = out f32[N,2]\n"
     ini = UNCHECKED_TASK.replace("y = out f32[N]\n", outputs + "last = out i32[1] symbol\n")
     lines = LINES.replace("y, N", "y, pairs, N")
-    reply = lines + kernel.replace("2 * x[i]", "x[i] + x[i]")
+    reply = lines + kernel.replace("2 * x[i]", "x[i] + x[i]").replace("-x[i]", value)
     return search_project(case, reply, kernel=kernel, caller="", lines=lines, ini=ini)
 
 

@@ -7,10 +7,11 @@ void kb_fuzz(kb_span bytes, const char *text)
 {
     (void)text;
     kb_call_counts counts = kb_call_log_count(bytes, "k");
-    kb_unchecked_calls chosen = {0};
-    kb_call_counts_choose(&chosen, &counts, 4);
-    kb_fuzz_expect(chosen.count <= counts.unchecked.count);
-    kb_unchecked_calls_free(&chosen);
+    size_t checks = 0;
+    for (const kb_unchecked_call *call; (call = kb_call_counts_choose(&counts, checks == 0));
+         checks++)
+        kb_call_counts_settle(&counts, call, checks % 2 == 0);
+    kb_fuzz_expect(checks <= counts.unchecked.count);
     kb_call_counts_free(&counts);
     free(kb_call_log_steps(bytes).items);
 }

@@ -83,12 +83,13 @@ TEST(the_largest_call_and_then_the_commonest_are_checked)
     assert_int_equal(counts.faster, 1);
     assert_int_equal(counts.original, 6);
     assert_string_equal(counts.difference, "y[1] was 2");
-    kb_unchecked_calls chosen = {0};
-    kb_call_counts_choose(&chosen, &counts, 2);
-    assert_int_equal(chosen.count, 2);
-    assert_string_equal(chosen.items[0].values, " n=90 a=1.0e+00");
-    assert_string_equal(chosen.items[1].values, " n=8 a=9.9e+09");
-    kb_unchecked_calls_free(&chosen);
+    const kb_unchecked_call *call = kb_call_counts_choose(&counts, true);
+    assert_string_equal(call->values, " n=90 a=1.0e+00");
+    kb_call_counts_settle(&counts, call, true);
+    call = kb_call_counts_choose(&counts, false);
+    assert_string_equal(call->values, " n=8 a=9.9e+09");
+    kb_call_counts_settle(&counts, call, false);
+    assert_null(kb_call_counts_choose(&counts, false));
     kb_call_counts_free(&counts);
 }
 
