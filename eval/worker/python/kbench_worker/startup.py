@@ -9,6 +9,7 @@ import functools
 import gc
 import importlib
 import importlib.util
+import linecache
 import os
 import sys
 import tempfile
@@ -52,6 +53,13 @@ def use_own_folder() -> None:
     )
 
 
+def remember_own_sources() -> None:
+    """TorchScript reads the text of our functions, and a forked worker cannot open these files."""
+    for path in Path(__file__).parent.glob("*.py"):
+        text = path.read_text(encoding="utf-8")
+        linecache.cache[str(path)] = (len(text), None, text.splitlines(keepends=True), str(path))
+
+
 def hide_gpus() -> None:
     os.environ.update(CUDA_VISIBLE_DEVICES="", HIP_VISIBLE_DEVICES="-1")
 
@@ -62,6 +70,7 @@ def preload(path: list[str], bytecode_folder: str | None, is_fork_server: bool) 
     sys.path[:] = path
     sys.pycache_prefix = bytecode_folder
     use_own_folder()
+    remember_own_sources()
     os.environ.update(
         PATH=f"{Path(sys.executable).parent}:{os.environ.get('PATH', os.defpath)}",
         USER="kbench",
