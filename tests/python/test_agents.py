@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from problems import problem, solution
+
 from python_support import PATIENCE, PYTHON, TRITON, PythonCase
 from support import wait_for
 

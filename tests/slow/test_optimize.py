@@ -31,7 +31,7 @@ BODY = """\
 """
 
 # It rewrites the captured start, whatever capture has put around the kernel.
-REWRITING_MODEL = "exec:echo '```cuda'; grep -v volatile hot/scale/start.cu; echo '```'"
+REWRITING_MODEL = "agent:grep -v volatile kernel.cu > faster.cu; kbench-tui submit faster.cu"
 
 
 class WholeTest(CaptureCase):
