@@ -75,6 +75,17 @@ def make_suite(folder: Folder, count: int) -> None:
     folder.write("suite/suite.json", json.dumps({"format": 1, "options": {}, "tasks": tasks}))
 
 
+def make_program(folder: Folder, count: int) -> None:
+    """A captured folder, in which one kernel in fifty has a task."""
+    make_suite(folder, count // 50)
+    kernels = [{"name": f"kernel{i}", "share": 1 / count, "time_us": 1} for i in range(count)]
+    for i in range(count):
+        kernels[i] |= {"task": f"task{i}/task.ini"} if i < count // 50 else {"why_not": "short"}
+    times = {"limit_s": 0, "wall_s": 1, "kernel_s": 1, "gpu_s": 1}
+    index = {"format": 1, "command": ["true"], "folder": "/", **times, "kernels": kernels}
+    folder.write("suite/capture.json", json.dumps(index))
+
+
 def make_sessions(folder: Folder, count: int) -> None:
     make_tuning(folder, 1)
     for i in range(count):
@@ -153,7 +164,13 @@ SCREENS = ("replay", "resume", "start")
 UNTIMED = "run my.ini --device cpu --strategy tune --budget 1 --session s"
 ON_SOURCE = ["init my.cu --device cpu", UNTIMED, "apply s --candidate 2 --dry-run"]
 ON_SOURCE += ["apply s --candidate 2", "apply s --undo"]
-ON_SESSION = ["show s", "show s --json", "show s --compare", "export s --csv"]
+ON_SESSION = [
+    "show s",
+    "show s --json",
+    "show s --compare",
+    "history --session s",
+    "export s --csv",
+]
 ON_SESSION += ["replay s", "resume s --device cpu --budget 0"]
 FORMS = ["source", "hip", "torch", "patch", "report"]
 
@@ -171,6 +188,9 @@ JOBS = {
         [*ON_SESSION, "export s --report", "export s --trials", "export s --t4"],
     ),
     "suite": Job("tasks", 100, make_suite, ["show suite", "suite suite"]),
+    "program": Job(
+        "kernels of a program", 500, make_program, ["show suite", "export suite --report"]
+    ),
     "sessions": Job("saved sessions", 50, make_sessions, ["start"]),
     "space": Job("recorded configurations", 20000, make_space, ["simulate space.csv --budget 100"]),
     "budget": Job(
