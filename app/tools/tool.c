@@ -284,7 +284,13 @@ static void begin_probe(kb_tool_call *call)
 
 static void continue_probe(kb_tool_call *call, const kb_answer *answer)
 {
-    reply_with(call, answer->has_failed ? KB_TOOL_REJECTED : KB_TOOL_DONE, kb_strdup(answer->text));
+    /* The sim device describes itself as a GPU, so an agent could trust a time from it. */
+    const kb_device_facts *device = kb_state_device(call->saved->state);
+    bool may_mislead = !answer->has_failed && device && kb_device_is_sim(device);
+    const char *warning =
+        "\n(This ran on an emulator. A time that it measured says nothing of a GPU.)";
+    reply_with(call, answer->has_failed ? KB_TOOL_REJECTED : KB_TOOL_DONE,
+               kb_format("%s%s", answer->text, may_mislead ? warning : ""));
 }
 
 /* All tools. */
