@@ -236,6 +236,38 @@ static int find_or_compile(compilation *self, kb_error *err)
     return status;
 }
 
+typedef struct {
+    compilation work;
+    int status;
+    kb_error err;
+} side_compilation;
+
+static void *compile_aside(void *payload)
+{
+    side_compilation *self = payload;
+    self->status = find_or_compile(&self->work, &self->err);
+    return NULL;
+}
+
+/* The sim device needs a second binary, which is compiled at the same time. */
+static int compile_with_watched(compilation *self, kb_error *err)
+{
+    kb_unit_text unit = *self->unit;
+    unit.is_watched = true;
+    side_compilation side = {
+        .work = {self->context, self->order, self->build, &unit, .binary = &self->build->watched}};
+    pthread_t thread = kb_thread_start("watched", compile_aside, &side);
+    int status = find_or_compile(self, err);
+    pthread_join(thread, NULL);
+    if (status == KB_OK && side.status != KB_OK) {
+        kb_buffer_puts(&self->log, kb_buffer_text(&side.work.log));
+        status = side.status;
+        *err = side.err;
+    }
+    kb_buffer_free(&side.work.log);
+    return status;
+}
+
 static void note_resources(kb_verdict_event *verdict, const kb_binary *binary)
 {
     KB_EACH (function, binary->functions) {
@@ -294,15 +326,11 @@ int kb_build_make(kb_build *out, kb_report *report, const kb_task_context *conte
         kb_unit_of_kernel(&unit, out->kernel, &out->config, &summary);
         self.unit = &unit;
     }
-    int status = find_or_compile(&self, err);
-    bool is_estimated = order->job || kb_task_is_baseline(order->task, order->source);
-    if (status == KB_OK && self.unit && is_estimated && kb_device_is_sim(context->facts)) {
-        unit.is_watched = true;
-        self.binary = &out->watched;
-        status = find_or_compile(&self, err);
-    }
+    bool is_estimated = self.unit && kb_device_is_sim(context->facts) &&
+                        (order->job || kb_task_is_baseline(order->task, order->source));
+    int status = is_estimated ? compile_with_watched(&self, err) : find_or_compile(&self, err);
     if (status == KB_OK)
-        note_resources(&report->verdict, self.binary);
+        note_resources(&report->verdict, is_estimated ? &out->watched : &out->binary);
     else
         status = reject_if_at_fault(report, status, context, kb_buffer_text(&self.log), err);
     if (status == KB_OK && self.unit)

@@ -5,6 +5,7 @@
 #include "base/random.h"
 #include "eval/host/pool/compile.h"
 #include "eval/host/pool/recheck.h"
+#include "eval/host/sim/estimate.h"
 #include "spec/cpp/tokens.h"
 
 int kb_task_context_build(kb_build *out, const kb_task_context *context, const kb_task *task,
@@ -82,6 +83,7 @@ int kb_task_context_open(kb_task_context *context, const kb_evaluator_request *r
         .task = request->task,
         .weights_seed = kb_random_secret(),
         .widening = kb_widening_new(request->task),
+        .simulations = kb_simulations_new(),
     };
     kb_worker first_runner = {0};
     kb_runner_add_needs(&first_runner, request->task, false);
@@ -109,6 +111,7 @@ int kb_task_context_compile(kb_task_context *context, kb_error *err)
 void kb_task_context_release(kb_task_context *context)
 {
     kb_widening_free(context->widening);
+    kb_simulations_free(context->simulations);
     kb_build_release(&context->reference);
     kb_build_release(&context->verifier);
     kb_verifier_task_release(&context->verifier_task);

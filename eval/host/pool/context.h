@@ -15,6 +15,7 @@ typedef struct {
 } kb_build;
 
 typedef struct kb_widening kb_widening;
+typedef struct kb_simulations kb_simulations;
 
 /* Once the task is open, its threads change only what is atomic. */
 typedef struct {
@@ -31,6 +32,7 @@ typedef struct {
     atomic_bool is_compiled; /* The harness and the task's own code are. */
 
     /* From then on, any runner may meet such a kernel as a rival. */
+    kb_simulations *simulations;
     atomic_bool has_python_candidate;
     atomic_bool has_host_candidate;
 } kb_task_context;

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/hash.h"
 #include "eval/host/pool/report.h"
 #include "eval/host/sim/diagnose.h"
 
@@ -11,6 +12,61 @@
 /* About what the cpu device takes for one access, basic block or flop. */
 #define SECONDS_PER_EVENT 2e-9
 
+enum {
+    REMEMBERED = 256
+};
+
+struct kb_simulations {
+    pthread_mutex_t mutex;
+    uint64_t keys[REMEMBERED];
+    cJSON *replies[REMEMBERED];
+};
+
+kb_simulations *kb_simulations_new(void)
+{
+    kb_simulations *memory = KB_NEW(kb_simulations);
+    pthread_mutex_init(&memory->mutex, NULL);
+    return memory;
+}
+
+void kb_simulations_free(kb_simulations *memory)
+{
+    if (!memory)
+        return;
+    for (size_t i = 0; i < REMEMBERED; i++)
+        cJSON_Delete(memory->replies[i]);
+    pthread_mutex_destroy(&memory->mutex);
+    free(memory);
+}
+
+static uint64_t key_of(const kb_build *build, size_t size)
+{
+    uint64_t key = kb_hash(&build->config, sizeof build->config, size);
+    key = kb_hash(build->watched.image.data, build->watched.image.size, key);
+    return kb_hash_text(build->kernel->source, key);
+}
+
+/* The caller deletes the reply, which is NULL if there is none. */
+static cJSON *recall(kb_simulations *memory, uint64_t key)
+{
+    pthread_mutex_lock(&memory->mutex);
+    size_t place = key % REMEMBERED;
+    cJSON *reply =
+        memory->keys[place] == key ? cJSON_Duplicate(memory->replies[place], true) : NULL;
+    pthread_mutex_unlock(&memory->mutex);
+    return reply;
+}
+
+static void remember(kb_simulations *memory, uint64_t key, const cJSON *reply)
+{
+    pthread_mutex_lock(&memory->mutex);
+    size_t place = key % REMEMBERED;
+    cJSON_Delete(memory->replies[place]);
+    memory->keys[place] = key;
+    memory->replies[place] = cJSON_Duplicate(reply, true);
+    pthread_mutex_unlock(&memory->mutex);
+}
+
 static int simulate(kb_frame *reply, kb_runner *runner, const kb_build *build, size_t size,
                     kb_error *err)
 {
@@ -19,6 +75,10 @@ static int simulate(kb_frame *reply, kb_runner *runner, const kb_build *build, s
         return kb_fail(err, KB_EUNSUPPORTED,
                        "its answers are right, but the sim device cannot estimate the time of a "
                        "Python kernel; use --device cpu");
+    kb_simulations *memory = runner->context->simulations;
+    uint64_t key = key_of(build, size);
+    if ((reply->head = recall(memory, key)))
+        return KB_OK;
     int status = kb_runner_load_task(runner, err);
     if (status != KB_OK)
         return status;
@@ -28,6 +88,8 @@ static int simulate(kb_frame *reply, kb_runner *runner, const kb_build *build, s
     kb_span image = {build->watched.image.data, build->watched.image.size};
     status = kb_worker_call(reply, &runner->worker, request, image,
                             runner->context->pool->run_timeout + EXTRA_SECONDS, err);
+    if (status == KB_OK)
+        remember(memory, key, reply->head);
     return status == KB_ENOMEM ? KB_EUNSUPPORTED : status;
 }
 

@@ -4,6 +4,10 @@
 
 #include "eval/host/pool/runner.h"
 
+/* A kernel always gives the same counts, so a task keeps the recent ones for its confirmations. */
+kb_simulations *kb_simulations_new(void);
+void kb_simulations_free(kb_simulations *memory); /* Accepts NULL. */
+
 /* Adds a measurement for each of these sizes, and the profile of the one that counts most. It
  * rejects a kernel that has a race or a stray access there. */
 int kb_sim_estimate(kb_runner *runner, const kb_loaded_kernel *loaded, const size_t *sizes,

@@ -45,7 +45,7 @@ static struct {
     bool is_reversed;
     volatile bool running;
     volatile bool failed;
-} block;
+} block = {.position.is_host = true};
 
 /* Threads whose wait is over, first in first out. The counters only grow. */
 static struct {
@@ -110,6 +110,7 @@ static void wake(uint32_t warp, uint32_t lanes)
 static void make_current(uint32_t rank)
 {
     block.current = rank;
+    block.position.thread = rank;
     *block.call.link->thread_rank = rank;
     memcpy(block.call.link->thread_index, threads[rank].index, sizeof threads[rank].index);
 }
@@ -359,11 +360,9 @@ void kb_block_observe(const kb_observer *observer)
     block.observer = observer;
 }
 
-kb_position kb_block_position(void)
+const kb_position *kb_block_position(void)
 {
-    block.position.thread = block.current;
-    block.position.is_host = !block.running;
-    return block.position;
+    return &block.position;
 }
 
 void kb_block_stop(const char *reason)
@@ -433,8 +432,10 @@ int kb_block_run(kb_error *err)
     reset_block();
     block.err = err;
     block.running = true;
+    block.position.is_host = false;
     kb_fiber_switch(&block.caller, new_fiber());
     block.running = false;
+    block.position.is_host = true;
     return block.failed ? KB_ECRASH : KB_OK;
 }
 

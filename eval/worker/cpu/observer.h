@@ -29,7 +29,7 @@ typedef struct {
 /* For the launches from now on. NULL ends it. */
 void kb_block_observe(const kb_observer *observer);
 
-kb_position kb_block_position(void);
+const kb_position *kb_block_position(void); /* It stays up to date. */
 
 /* Makes the launch fail with KB_ECRASH. It returns only if host code is running. */
 void kb_block_stop(const char *reason);

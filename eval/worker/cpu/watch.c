@@ -150,7 +150,7 @@ static void note_write(watched_buffer *buffer, size_t index, element_state *stat
         buffer->usage->atomic += is_atomic;
         KB_PUSH(buffer->written, (uint32_t)index);
     }
-    kb_position now = kb_block_position();
+    kb_position now = *kb_block_position();
     watch.usage->writers += now.phase != watch.writer.phase || now.thread != watch.writer.thread;
     watch.writer = now;
     const char *place = place_of(buffer, index);

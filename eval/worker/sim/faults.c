@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/hash.h"
 #include "eval/worker/cpu/observer.h"
+#include "eval/worker/sim/requests.h"
 
 enum {
     WORD_BYTES = 4,
@@ -108,7 +108,7 @@ static void note_race(const race *found)
         return;
     watch.found = *found;
     watch.found_kind = kind;
-    watch.found_phase = kb_block_position().barrier_phase;
+    watch.found_phase = kb_block_position()->barrier_phase;
 }
 
 void kb_faults_settle(void)
@@ -121,15 +121,15 @@ void kb_faults_settle(void)
 }
 
 /* A shuffle or a __syncwarp orders the lanes of its warp, and begins a new phase. */
-static bool conflicts(word_access earlier, word_access later, kb_position now)
+static bool conflicts(word_access earlier, word_access later, const kb_position *now)
 {
     bool is_within_warp = earlier.thread / KB_CPU_WARP_SIZE == later.thread / KB_CPU_WARP_SIZE;
-    return earlier.phase >= (is_within_warp ? now.phase : now.barrier_phase) &&
+    return earlier.phase >= (is_within_warp ? now->phase : now->barrier_phase) &&
            earlier.thread != later.thread && (earlier.bytes & later.bytes) &&
            !(earlier.is_atomic && later.is_atomic);
 }
 
-static void note_word(word_state *state, race met, kb_position now)
+static void note_word(word_state *state, race met, const kb_position *now)
 {
     bool meets_write = conflicts(state->write, met.second, now);
     met.first = meets_write ? state->write : state->read;
@@ -137,7 +137,7 @@ static void note_word(word_state *state, race met, kb_position now)
     if (!met.second_writes) {
         if (meets_write && value_at(met.word) != state->before)
             note_race(&met);
-        if (state->read.phase < now.barrier_phase)
+        if (state->read.phase < now->barrier_phase)
             state->read = met.second;
         return;
     }
@@ -145,14 +145,14 @@ static void note_word(word_state *state, race met, kb_position now)
         watch.pending = met;
         watch.pending_value = value_at(met.word);
     }
-    if (state->write.phase < now.barrier_phase)
+    if (state->write.phase < now->barrier_phase)
         state->before = value_at(met.word);
     state->write = met.second;
 }
 
 static word_state *words_of(const kb_memory_region *region)
 {
-    uint64_t key = kb_hash(&region->start, sizeof region->start, region->bytes);
+    uint64_t key = kb_address_key(region->start + (region->bytes << 44));
     int64_t place = kb_map_get(&watch.places, key);
     if (place == 0) {
         place = (int64_t)watch.words.count + 1;
@@ -164,7 +164,7 @@ static word_state *words_of(const kb_memory_region *region)
 
 void kb_faults_note_shared(const kb_access_note *access)
 {
-    kb_position now = kb_block_position();
+    const kb_position *now = kb_block_position();
     word_state *words = words_of(access->region);
     uintptr_t end = access->address + access->bytes;
     uintptr_t first_word = access->region->start / WORD_BYTES;
@@ -172,7 +172,7 @@ void kb_faults_note_shared(const kb_access_note *access)
     for (uintptr_t at = access->address; at < end; at = met.word + WORD_BYTES) {
         met.word = at / WORD_BYTES * WORD_BYTES;
         unsigned bytes = (1U << KB_MIN(end - met.word, WORD_BYTES)) - (1U << (at - met.word));
-        met.second = (word_access){now.phase, access->line, (uint16_t)now.thread, (uint8_t)bytes,
+        met.second = (word_access){now->phase, access->line, (uint16_t)now->thread, (uint8_t)bytes,
                                    access->kind >= KB_CPU_ATOMIC};
         note_word(&words[at / WORD_BYTES - first_word], met, now);
     }
@@ -190,8 +190,8 @@ void kb_faults_note_stray(const kb_access_note *access)
     const char *noun = unit > 1 ? "element" : "byte";
     report(is_read && is_near ? KB_SIM_FAULT_NEAR_READ : KB_SIM_FAULT_STRAY, access->line,
            "thread %u %s %s %" PRId64 " of %s, which has %" PRId64 " %ss",
-           kb_block_position().thread, is_read ? "reads" : "writes", noun, index, region->name.text,
-           bytes / unit, noun);
+           kb_block_position()->thread, is_read ? "reads" : "writes", noun, index,
+           region->name.text, bytes / unit, noun);
 }
 
 static void close_barrier(void)
@@ -205,7 +205,7 @@ static void close_barrier(void)
 
 void kb_faults_note_barrier(int line)
 {
-    uint32_t phase = kb_block_position().barrier_phase;
+    uint32_t phase = kb_block_position()->barrier_phase;
     if (phase != watch.barrier.phase) {
         close_barrier();
         watch.barrier = (barrier){.phase = phase, .line = line};

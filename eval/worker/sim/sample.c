@@ -8,7 +8,7 @@
 enum {
     MOST_SAMPLES = 24,
     LONGEST_RUN = 2048,
-    SCOUT_BUDGETS = 12, /* A scout may count this many times the launch's budget in events. */
+    SCOUT_EVENTS = 24000000,
     ASSUMED_REGISTERS = 32,
     SWITCH_EVENTS = 12,
     PRODUCT_EVENTS = 300,
@@ -38,7 +38,7 @@ static int run_block(sampling *self, int64_t number, bool is_counted, kb_error *
     const kb_sampled_launch *launch = self->launch;
     kb_trace_limits limits = {
         .logged_events = launch->budget / (is_counted ? 3 : 8),
-        .scout_events = is_counted ? SCOUT_BUDGETS * launch->budget : 0,
+        .scout_events = is_counted ? SCOUT_EVENTS : 0,
         .finds_faults = self->sampler->has_real_data,
     };
     int status =

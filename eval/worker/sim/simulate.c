@@ -6,9 +6,9 @@
 
 enum {
     /* These are in the units of a trace's cost, of which a second holds about twenty million. */
-    LAUNCH_BUDGET = 2000000,
+    LAUNCH_BUDGET = 1500000,
     LEAST_LAUNCH_BUDGET = 100000,
-    WHOLE_BUDGET = 6000000,
+    WHOLE_BUDGET = 4500000, /* The timed sizes share this. */
 
     COPY_THREADS = 256,
 };
@@ -28,6 +28,7 @@ static struct {
     kb_launch_count_list launches;
     KB_ARRAY(launch_identity) identities; /* One for each of those. */
     size_t launch_count;
+    int64_t budget;
 } state;
 
 static kb_sampled_launch describe_launch(launch_identity *identity, const kb_cpu_call *call,
@@ -41,8 +42,8 @@ static kb_sampled_launch describe_launch(launch_identity *identity, const kb_cpu
         identity->line = program->kernel->launches.items[index].line;
         launch.resources = state.binary->functions.items[program->functions.of_launch[index]];
     }
-    int64_t left = WHOLE_BUDGET - state.sampler->spent;
-    launch.budget = KB_MAX(KB_MIN(left / 3, LAUNCH_BUDGET), LEAST_LAUNCH_BUDGET);
+    int64_t left = state.budget - state.sampler->spent;
+    launch.budget = KB_MAX(KB_MIN(left / 2, LAUNCH_BUDGET), LEAST_LAUNCH_BUDGET);
     return launch;
 }
 
@@ -51,7 +52,7 @@ static bool repeats_earlier(launch_identity identity, const kb_geometry *geometr
 {
     int64_t blocks = (int64_t)geometry->grid[0] * geometry->grid[1] * geometry->grid[2];
     kb_launch_counts *nearest = NULL;
-    for (size_t i = 0; state.sampler->spent > WHOLE_BUDGET && i < state.launches.count; i++) {
+    for (size_t i = 0; state.sampler->spent > state.budget && i < state.launches.count; i++) {
         kb_launch_counts *earlier = &state.launches.items[i];
         launch_identity other = state.identities.items[i];
         bool is_alike = other.entry == identity.entry && other.line == identity.line &&
@@ -153,6 +154,14 @@ static int watch_program(cJSON *reply, kb_sampler *sampler, kb_program *program,
     return status;
 }
 
+static int64_t budget_of_size(const kb_task *task)
+{
+    int64_t count = 0;
+    KB_EACH (size, task->sizes)
+        count += size->kind == KB_SIZE_TIME;
+    return WHOLE_BUDGET / KB_MAX(count, 1);
+}
+
 int kb_sim_count(cJSON *reply, kb_harness *harness, const kb_program_source *source,
                  const kb_size *size, kb_error *err)
 {
@@ -165,6 +174,7 @@ int kb_sim_count(cJSON *reply, kb_harness *harness, const kb_program_source *sou
     sampler->flops = size->flops;
     sampler->has_real_data = true;
     state.sampler = sampler;
+    state.budget = budget_of_size(source->task);
     state.program = &program;
     state.binary = source->binary;
     int status = kb_program_load(&program, harness, source, err);

@@ -18,6 +18,7 @@ enum {
 
 static struct {
     kb_block_trace *trace;
+    const kb_position *now;
     uintptr_t first_code;
     KB_ARRAY(uint16_t) calls; /* By distance from first_code: the row of the call, plus 1. */
     uint8_t *late_samples;    /* By lane and point. */
@@ -107,7 +108,7 @@ static void record_access(uint32_t thread, size_t index, uintptr_t address, uint
         record(thread, index, address + done);
 }
 
-static void on_access(kb_position now, size_t index, uintptr_t address, uint64_t bytes)
+static void on_access(const kb_position *now, size_t index, uintptr_t address, uint64_t bytes)
 {
     kb_block_trace *trace = recorder.trace;
     kb_code_point *point = &trace->points[index];
@@ -117,24 +118,24 @@ static void on_access(kb_position now, size_t index, uintptr_t address, uint64_t
         return;
     kb_access_note note = {region, address, bytes, point->kind, point->line};
     if (!kb_region_holds(region, address, bytes)) {
-        if (recorder.finds_faults && !now.is_host)
+        if (recorder.finds_faults && !now->is_host)
             kb_faults_note_stray(&note);
         return;
     }
     kb_region_map_touch(&trace->regions, region, address, bytes);
-    if (now.is_host) {
+    if (now->is_host) {
         trace->host_bytes += (double)bytes;
         trace->host_copies += point->kind == KB_CPU_WRITE;
         return;
     }
     if (recorder.finds_faults && region->is_shared)
         kb_faults_note_shared(&note);
-    record_access(now.thread, index, address, bytes);
+    record_access(now->thread, index, address, bytes);
 }
 
 static void observe(uintptr_t address, uint64_t bytes, kb_cpu_access kind, uintptr_t code)
 {
-    kb_position now = kb_block_position();
+    const kb_position *now = recorder.now;
     size_t index = point_at(code, kind == KB_CPU_WRITE || kind == KB_CPU_FENCE);
     kb_code_point *point = &recorder.trace->points[index];
     point->kind = kind;
@@ -149,8 +150,8 @@ static void observe(uintptr_t address, uint64_t bytes, kb_cpu_access kind, uintp
     } else if (kind == KB_CPU_FENCE) {
         recorder.trace->may_spin = true;
         kb_faults_note_fence();
-    } else if (!now.is_host) {
-        record(now.thread, index, address);
+    } else if (!now->is_host) {
+        record(now->thread, index, address);
         if (kind == KB_CPU_BARRIER && recorder.finds_faults)
             kb_faults_note_barrier(point->line);
     }
@@ -161,6 +162,7 @@ void kb_trace_open(kb_block_trace *trace, const kb_site_row *rows)
     static const kb_observer observer = {.access = observe};
     memset(&recorder, 0, sizeof recorder);
     recorder.trace = trace;
+    recorder.now = kb_block_position();
     recorder.first_code = UINTPTR_MAX;
     size_t calls = 0;
     for (; rows[calls].kind == KB_ROW_CALL; calls++)
