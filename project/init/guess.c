@@ -219,12 +219,14 @@ char *kb_axis_bound(bool *counts_threads, const kb_declaration *kernel, const ch
     *counts_threads = true;
     if (!value.first)
         return NULL;
+    const kb_span *place = value.first;
     value.end = value.first;
     while (value.first > body.first && !strchr("=;", value.first[-1].data[0]))
         value.first--;
     while (value.end < body.end && !strchr(",;", value.end->data[0]))
         value.end++;
-    *counts_threads = value.end - value.first > 3;
+    *counts_threads =
+        value.end - value.first > 3 && !(kb_span_is(place[-1], "[") && kb_span_is(place[3], "]"));
     return kb_slice_is_at(body, value.first - 1, "=") ? bound_of(body, value.first[-2], sizes)
                                                       : NULL;
 }

@@ -3,8 +3,8 @@
 
 #include <inttypes.h>
 
+#include "project/init/definitions.h"
 #include "project/init/sites.h"
-#include "project/init/types.h"
 
 typedef struct {
     const kb_guess *guess;

@@ -10,10 +10,6 @@ enum {
     MAX_ARRAY_LENGTH = 1 << 24,
 };
 
-#define QUALIFIERS                                                                                 \
-    "const volatile restrict __restrict __restrict__ std cuda struct class enum typename static "  \
-    "public extern mutable __constant__ __device__ __managed__ __grid_constant__ : * &"
-
 typedef struct instance {
     kb_struct_use use;
     const struct instance *outer; /* In which its arguments are written. */
@@ -27,26 +23,6 @@ typedef struct {
     int depth;
 } flattener;
 
-kb_slice kb_definition_of(const kb_outline *outline, kb_span name)
-{
-    const kb_declaration *found = kb_outline_find(outline, name);
-    kb_slice meaning = {0};
-    for (size_t i = 0; found && found->kind == KB_DECLARES_OTHER && i < found->names.count; i++) {
-        const kb_span *declared = found->names.items[i];
-        if (!kb_same_token(*declared, name))
-            continue;
-        if (kb_span_is(*found->tokens.first, "typedef"))
-            return (kb_slice){found->tokens.first + 1, declared};
-        kb_slice rest = {declared + 2, found->tokens.end - 1};
-        const kb_span *brace = kb_slice_find((kb_slice){found->tokens.first, declared}, "{");
-        if (brace)
-            rest.end = KB_MIN(kb_slice_inside(found->tokens, brace).end, rest.end);
-        if (kb_span_is(declared[1], "=") && rest.first < rest.end)
-            meaning = kb_nth_item(rest, 0);
-    }
-    return meaning;
-}
-
 /* "const std::size_t" becomes "size_t", and "long int" "long". */
 static kb_label plain_type(kb_slice type)
 {
@@ -55,7 +31,7 @@ static kb_label plain_type(kb_slice type)
     for (const kb_span *word = type.first; word < type.end; word++) {
         if (kb_word_is_among(*word, "__align__ alignas") && kb_slice_is_at(type, word + 1, "("))
             word = kb_slice_inside(type, word + 1).end;
-        else if (!(kb_span_is(*word, "int") && is_sized) && !kb_word_is_among(*word, QUALIFIERS))
+        else if (!(kb_span_is(*word, "int") && is_sized) && !kb_word_is_among(*word, KB_QUALIFIERS))
             plain = kb_label_format("%s%s%.*s", plain.text, *plain.text ? " " : "",
                                     KB_SPAN_ARGS(*word));
     }
@@ -281,14 +257,13 @@ static kb_slice take_member(bool *is_function, kb_slice *rest)
 }
 
 static bool flatten_definition(flattener *self, kb_struct_use use);
-static kb_struct_use read_definition(kb_slice tokens);
 
 /* A member may define its own type, as "union { float a; int b; } value" does. */
 static bool flatten_member(flattener *self, kb_slice member)
 {
     if (!kb_word_is_among(*member.first, "struct union") || !kb_slice_find(member, "{"))
         return flatten_variables(self, member);
-    kb_struct_use use = read_definition(member);
+    kb_struct_use use = kb_struct_use_read(member);
     bool only_defines = use.members.end + 1 >= member.end && use.head.end - use.head.first > 1;
     return only_defines || flatten_definition(self, use);
 }
@@ -359,53 +334,6 @@ static bool flatten_definition(flattener *self, kb_struct_use use)
     return true;
 }
 
-/* `tokens` has the braces of a struct or an enum. */
-static kb_struct_use read_definition(kb_slice tokens)
-{
-    const kb_span *brace = kb_slice_find(tokens, "{");
-    kb_struct_use use = {{tokens.first, brace}, kb_slice_inside(tokens, brace), {0}, {0}};
-    if (!kb_span_is(*tokens.first, "template"))
-        return use;
-    const kb_span *closer = brace;
-    while (closer > tokens.first + 2 &&
-           !(kb_span_is(*closer, ">") && kb_word_is_among(closer[1], "struct class union")))
-        closer--;
-    use.parameters = (kb_slice){KB_MIN(tokens.first + 2, closer), closer};
-    use.head.first = KB_MIN(closer + 1, brace);
-    return use;
-}
-
-/* The namespaces before a name do not matter, since the outline finds it without them. */
-static const kb_span *find_type_name(kb_slice type)
-{
-    const kb_span *angle = kb_slice_find(type, "<");
-    for (const kb_span *word = angle ? angle : type.end; word > type.first; word--) {
-        if (kb_is_name(word[-1]) && !kb_word_is_among(word[-1], QUALIFIERS))
-            return word - 1;
-    }
-    return NULL;
-}
-
-kb_struct_use kb_struct_use_of(const kb_outline *outline, kb_slice type)
-{
-    const kb_span *name = find_type_name(type);
-    KB_EACH (each, outline->declarations) {
-        bool is_plain = each->kind == KB_DECLARES_OTHER && each->presence != KB_NEVER_COMPILED;
-        if (!name || !is_plain || !kb_slice_find(each->tokens, "{"))
-            continue;
-        kb_struct_use use = read_definition(each->tokens);
-        if (!kb_slice_find(use.head, "struct class union enum") || kb_slice_find(use.head, "="))
-            continue;
-        if (kb_slice_is_at(type, name + 1, "<"))
-            use.arguments = kb_template_arguments_at(type, name + 1);
-        for (const kb_span *word = use.head.first; word < use.head.end; word++) {
-            if (kb_same_token(*word, *name) && kb_word_is_among(word[1], "{ :"))
-                return use;
-        }
-    }
-    return (kb_struct_use){0};
-}
-
 /* The name may have extents after it, as in "typedef float row[4]". */
 static bool flatten_alias(flattener *self, kb_span name)
 {
@@ -414,7 +342,7 @@ static bool flatten_alias(flattener *self, kb_span name)
     if (!meaning.first)
         return false;
     if (kb_slice_find(meaning, "{"))
-        return flatten_definition(self, read_definition(meaning));
+        return flatten_definition(self, kb_struct_use_read(meaning));
     if (kb_slice_find(meaning, "*")) {
         flatten_pointer(self, meaning, false);
         return true;
@@ -428,6 +356,8 @@ static bool flatten_name(flattener *self, kb_slice type, kb_span name)
 {
     const instance *within = self->within;
     kb_slice argument = find_argument(within, name);
+    if (!argument.first && within && kb_member_type_of(within->use, name).first)
+        return flatten(self, kb_member_type_of(within->use, name));
     if (argument.first) {
         self->within = within->outer;
         bool is_known = flatten(self, argument);
@@ -444,6 +374,32 @@ static bool flatten_name(flattener *self, kb_slice type, kb_span name)
     return use.head.first ? flatten_definition(self, use) : flatten_alias(self, name);
 }
 
+/* Reads "Traits<T>::Type". False if the type has another form, and *is_known is then unchanged. */
+static bool flatten_member_type(bool *is_known, flattener *self, kb_slice type)
+{
+    const kb_span *name = type.end - 1;
+    while (name > type.first && kb_word_is_among(*name, KB_QUALIFIERS))
+        name--;
+    if (name - type.first < 3 || !kb_span_is(name[-1], ":"))
+        return false;
+    kb_slice owner = {type.first, name - 2};
+    instance inner = {kb_struct_use_of(self->scope->outline, owner), self->within};
+    if (inner.use.arguments.end - inner.use.arguments.first == 1) {
+        kb_span word = *inner.use.arguments.first;
+        const char *given = kb_call_template_argument(self->scope->call, word);
+        kb_label argument = kb_label_format("%.*s", KB_SPAN_ARGS(given ? kb_span_of(given) : word));
+        kb_struct_use special = kb_struct_use_for(self->scope->outline, owner, argument.text);
+        inner.use = special.head.first ? special : inner.use;
+    }
+    kb_slice meaning = kb_member_type_of(inner.use, *name);
+    if (!meaning.first)
+        return false;
+    self->within = &inner;
+    *is_known = flatten(self, meaning);
+    self->within = inner.outer;
+    return true;
+}
+
 static bool flatten(flattener *self, kb_slice type)
 {
     if (self->steps++ > MAX_STEPS || self->depth > MAX_DEPTH)
@@ -457,9 +413,11 @@ static bool flatten(flattener *self, kb_slice type)
         KB_PUSH(*self->leaves, leaf);
         return true;
     }
-    const kb_span *name = find_type_name(type);
+    const kb_span *name = kb_type_name_in(type);
     self->depth++;
-    bool is_known = name && flatten_name(self, type, *name);
+    bool is_known = false;
+    if (name && !flatten_member_type(&is_known, self, type))
+        is_known = flatten_name(self, type, *name);
     self->depth--;
     return is_known;
 }

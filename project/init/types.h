@@ -3,6 +3,7 @@
 #define KB_PROJECT_INIT_TYPES_H
 
 #include "project/init/call.h"
+#include "project/init/definitions.h"
 
 /* The place from which a type's name is looked up. */
 typedef struct {
@@ -10,19 +11,6 @@ typedef struct {
     const kb_declaration *function;
     const kb_kernel_call *call; /* It gives the function's template arguments. */
 } kb_type_scope;
-
-/* What a typedef, a using or a constant outside all functions stands for. Empty if unknown. */
-kb_slice kb_definition_of(const kb_outline *outline, kb_span name);
-
-/* A struct or an enum, as "Name" or "Name<arguments>" uses it. All is empty if it is unknown. */
-typedef struct {
-    kb_slice head; /* From after any template parameters to the brace. */
-    kb_slice members;
-    kb_slice parameters;
-    kb_slice arguments;
-} kb_struct_use;
-
-kb_struct_use kb_struct_use_of(const kb_outline *outline, kb_slice type);
 
 typedef struct {
     kb_label path;    /* The names of the fields that lead to it, each after a "_". */

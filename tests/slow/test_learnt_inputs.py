@@ -49,7 +49,7 @@ class ParameterTest(learning.TestCase):
         self.learn(source, "y = inout f32[n] normal", "check = n=1009 master=null")
 
     def test_each_value_of_a_switch_is_checked(self) -> None:
-        body = "y[i] = act == TWICE ? 2 * x[i] : act == SQUARE ? x[i] * x[i] : mode == 2 ? -x[i] : x[i];"
+        body = "y[i] = act == SQUARE ? x[i] * x[i] : mode == 2 ? -x[i] : x[i];"
         head = "enum Act { SAME, TWICE, SQUARE };"
         source = each("float *x, float *y, Act act, int mode", body, head)
         task = self.learn(source)

@@ -31,7 +31,8 @@ static bool is_known_type(const kb_call_reader *self, kb_slice type)
     if (type.end - type.first != 1)
         return type.first < type.end;
     return kb_c_type_size(*type.first) > 0 || kb_span_find(*type.first, "nv_") ||
-           kb_outline_find(self->tracer.outline, *type.first);
+           kb_definition_of(self->tracer.outline, *type.first).first ||
+           kb_struct_use_of(self->tracer.outline, type).head.first;
 }
 
 static char *spell_parameter(kb_call_reader *self, kb_activation *frame, size_t index, int depth);

@@ -60,10 +60,10 @@ static results judge(kb_learner *self, kb_point point)
         (self->failure.code != KB_ETIMEOUT || !kb_probe(&usage, self, self->base)))
         return RESULTS_FAIL;
     results found = judge_run(&usage);
-    int seeds = reads_few_reals(self, &usage) ? SEEDS_FOR_FEW : 1;
+    int seeds = reads_few_reals(self, &usage) || self->request->lists_sizes ? SEEDS_FOR_FEW : 1;
     for (int seed = 1; found == RESULTS_GOOD && seed < seeds; seed++) {
         kb_probe_values values = {.seed = seed};
-        if (!kb_probe_with(&usage, self, self->base, values, KB_PROBE_BUDGET / 16))
+        if (!kb_probe_with(&usage, self, self->base, values, KB_PROBE_BUDGET / 4))
             return self->failure.code == KB_ETIMEOUT ? found : RESULTS_FAIL;
         for (size_t i = 0; i < KB_MAX_ARGS; i++)
             found = usage.buffers[i].not_finite > 0 ? RESULTS_PARTLY_FINITE : found;

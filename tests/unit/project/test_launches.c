@@ -202,6 +202,15 @@ TEST(types_may_be_templates_and_hide_behind_bytes)
                   "(y, (const char *)raw, 0)", "i16[LENGTH,6]");
 }
 
+TEST(a_type_may_come_from_a_specialized_struct)
+{
+    assert_launch("template <class T> struct Vec { typedef T Type; };\n"
+                  "template <> struct Vec<double> { using Type = double2; };\n"
+                  "template <class T> __global__ void k(typename Vec<T>::Type *y) { y->x = 1; }\n"
+                  "void f(double2 *y) { k<double><<<1, 1>>>(y); }",
+                  "k<double>", "f64[LENGTH,2]");
+}
+
 TEST(a_class_keeps_the_host_functions_that_it_calls)
 {
     assert_launch("const float a = 2;\nconst float b = -a;\nint least() { return 1; }\n"
@@ -280,6 +289,7 @@ int main(void)
         cmocka_unit_test(what_the_host_requires_holds_at_every_size),
         cmocka_unit_test(a_function_may_be_a_template_argument_and_a_pack_stays_empty),
         cmocka_unit_test(types_may_be_templates_and_hide_behind_bytes),
+        cmocka_unit_test(a_type_may_come_from_a_specialized_struct),
         cmocka_unit_test(a_class_keeps_the_host_functions_that_it_calls),
         cmocka_unit_test(only_what_the_kernel_reaches_is_kept),
         cmocka_unit_test(similar_numbers_stay_apart_wherever_they_stand),
