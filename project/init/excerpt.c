@@ -10,6 +10,12 @@
 
 #define STANDARD_TRAITS "is_same enable_if bool_constant integral_constant true_type false_type"
 
+#define CUB_NAMES                                                                                  \
+    "BlockReduce BlockScan BlockLoad BlockStore BlockExchange BlockRadixSort BlockMergeSort "      \
+    "BlockHistogram BlockDiscontinuity BlockAdjacentDifference BlockShuffle WarpReduce WarpScan "  \
+    "WarpLoad WarpStore WarpExchange WarpMergeSort ThreadLoad ThreadStore ShuffleIndex ShuffleUp " \
+    "ShuffleDown KeyValuePair LoadDirectBlocked LoadDirectStriped StoreDirectStriped"
+
 /* A project may come by a header through one that is dropped, so the code tells which it needs. */
 static const struct {
     const char *header;
@@ -245,10 +251,12 @@ static bool is_needed_using(const cutter *self, const kb_source_part *part)
         return false;
     if (kb_span_is(tokens[2], "nvcuda"))
         return has_any_word(self, "wmma fragment");
+    if (kb_span_is(tokens[2], "cub") && self->function->is_kernel)
+        return has_any_word(self, CUB_NAMES);
     if (kb_span_is(tokens[2], "std") && has_any_word(self, "numeric_limits " STANDARD_TRAITS))
         return true;
     return !self->function->is_kernel ||
-           kb_word_is_among(tokens[2], "cooperative_groups cg cub cute cutlass rocwmma") ||
+           kb_word_is_among(tokens[2], "cooperative_groups cg cute cutlass rocwmma") ||
            has_marked_namespace(&self->program->parts, tokens[2]);
 }
 

@@ -164,9 +164,11 @@ static void read_wrapped_launch(kb_site *out, kb_slice before, kb_slice all, kb_
 }
 
 /* Reads "auto variable = name<…>;", if a launch of that variable follows. */
-static bool read_launch_of_variable(kb_site *out, kb_slice code, const kb_span *after)
+static bool read_launch_of_variable(kb_site *out, kb_slice code, const kb_span *name)
 {
-    const kb_span *sign = out->name - 1 - kb_span_is(out->name[-1], "&");
+    kb_slice template_arguments = kb_template_arguments_at(code, name + 1);
+    const kb_span *after = 1 + (template_arguments.end ? template_arguments.end : name);
+    const kb_span *sign = name - 1 - kb_span_is(name[-1], "&");
     if (!kb_span_is(*sign, "=") || !kb_slice_is_at(code, after, ";"))
         return false;
     for (const kb_span *place = after; place < code.end; place++) {
@@ -174,8 +176,8 @@ static bool read_launch_of_variable(kb_site *out, kb_slice code, const kb_span *
         if (!kb_same_token(*place, sign[-1]) || !kb_site_read(&launch, code, place) ||
             !launch.geometry.first)
             continue;
-        launch.name = out->name;
-        launch.template_arguments = out->template_arguments;
+        launch.name = name;
+        launch.template_arguments = template_arguments;
         *out = launch;
         return true;
     }
@@ -186,10 +188,9 @@ static bool read_launch(kb_site *out, kb_slice code, const kb_span *name, kb_sli
 {
     if (kb_site_read(out, code, name))
         return out->geometry.first;
-    const kb_span *closer = closer_of_angle(code, name + 1);
     const kb_span *opener = find_launcher(code, name);
     if (!opener)
-        return read_launch_of_variable(out, code, closer ? closer + 1 : name + 1);
+        return read_launch_of_variable(out, code, name);
     kb_slice all = kb_slice_inside(code, opener);
     kb_slice before = {code.first, opener};
     if (kb_word_is_among(opener[-1],
@@ -222,7 +223,8 @@ static bool fits_a_declaration(kb_site *site, const kb_outline *outline,
 static bool read_call(kb_site *out, kb_slice code, const kb_span *name,
                       const kb_declaration *function)
 {
-    if (!kb_same_token(*name, *function->name) || kb_is_member(name))
+    if (!kb_same_token(*name, *function->name) || kb_is_member(name) ||
+        kb_span_is(*name, "operator"))
         return false;
     return function->is_kernel ? read_launch(out, code, name, function->parameters)
                                : kb_site_read(out, code, name) && !out->geometry.first;

@@ -103,7 +103,7 @@ static void add_constant_text(kb_buffer *out, kb_slice slice, flattener self, in
         bool follows = kb_is_name(*word) && depth < 4 && out->size < MAX_STEPS;
         flattener inner = self;
         kb_slice meaning = follows ? find_argument(self.within, *word) : (kb_slice){0};
-        if (meaning.first)
+        if (meaning.first && self.within)
             inner.within = self.within->outer;
         else if (follows)
             meaning = kb_definition_of(self.scope->outline, *word);
@@ -358,7 +358,7 @@ static bool flatten_name(flattener *self, kb_slice type, kb_span name)
     kb_slice argument = find_argument(within, name);
     if (!argument.first && within && kb_member_type_of(within->use, name).first)
         return flatten(self, kb_member_type_of(within->use, name));
-    if (argument.first) {
+    if (argument.first && within) {
         self->within = within->outer;
         bool is_known = flatten(self, argument);
         self->within = within;
