@@ -11,11 +11,12 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 PROGRAM = Path(os.environ.get("KBENCH_BUILD", "build")).resolve() / "kbench-tui"
 GOAL_SECONDS = 0.5
+PAUSE_SECONDS = 0.3
 EDITS = itertools.count(time.time_ns() % 1_000_000)
 UNSETTLED: list[int] = []
 
@@ -77,6 +78,22 @@ def measure(folder: Path, start: str, callers: int, rounds: int) -> list[float]:
     return seconds
 
 
+def measure_during_profile(folder: Path, start: str) -> list[float]:
+    """One caller submits again and again while another waits for the findings of its kernel."""
+    wait_until_idle()
+    seconds: list[float] = []
+    with ThreadPoolExecutor(1) as thread:
+        began = time.monotonic()
+        whole = thread.submit(kbench, "submit", write_edit(folder, start))
+        while not whole.done():
+            taken, candidate = time_submission(write_edit(folder, start))
+            seconds.append(taken)
+            UNSETTLED.append(candidate)
+            wait([whole], PAUSE_SECONDS)
+        print(f"The whole answer took {time.monotonic() - began:.1f} s:\n{whole.result()}")
+    return seconds
+
+
 def report(case: str, seconds: list[float]) -> None:
     in_time = sum(taken <= GOAL_SECONDS for taken in seconds)
     print(
@@ -95,11 +112,16 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name, live_session(Path(name), arguments.device):
         tunable = kbench("history", "1").split("```cuda\n")[1].split("```")[0]
         fixed = re.sub(r"(//@ tune \w+ = \d+).*", r"\1", tunable)
+        folder = Path(name)
+        many = arguments.callers
+        for callers in (1, many):
+            seconds = measure(folder, fixed, callers, arguments.rounds)
+            report(f"{callers} at once, one configuration", seconds)
+        report("1, during another's profile", measure_during_profile(folder, fixed))
         # With tunables, a caller's first verdict competes with the tuning of the others' kernels.
-        for kind, start in (("one configuration", fixed), ("tuned", tunable)):
-            for callers in (1, arguments.callers):
-                rounds = arguments.rounds if start is fixed else (arguments.rounds + 2) // 3
-                report(f"{callers} at once, {kind}", measure(Path(name), start, callers, rounds))
+        report(
+            f"{many} at once, tuned", measure(folder, tunable, many, (arguments.rounds + 2) // 3)
+        )
 
 
 if __name__ == "__main__":
