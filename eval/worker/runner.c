@@ -320,7 +320,6 @@ static int handle_run(kb_frame *reply, const kb_frame *request, kb_error *err)
     bool runs_on_host = program->kernel->is_host || kb_device_is_cpu(&runner.harness.facts);
     if (options.samples > 0 && kb_json_bool(request->head, "warm"))
         runner.harness.busy_at = kb_clock_now();
-    options.is_quick = found.answers != NULL;
     options.resets_device = runs_on_host || !found.answers;
     if (kb_json_bool(request->head, "traced"))
         options.parts = cJSON_AddArrayToObject(reply->head, "parts");

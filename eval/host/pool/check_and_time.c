@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "base/random.h"
 #include "core/best.h"
 #include "eval/host/pool/checks.h"
 #include "eval/host/pool/compile.h"
@@ -14,6 +15,10 @@
  * not worth improving, so its launches are not timed one by one. */
 #define CLEAR_LOSS_FACTOR 1.2
 #define HOPELESS_FACTOR 2.0
+
+enum {
+    EARLY_LAUNCHES = 24
+};
 
 typedef struct {
     size_t items[KB_MAX_SIZES];
@@ -186,9 +191,31 @@ static int time_alone(const kb_compiled_job *compiled, kb_runner *runner,
     return status;
 }
 
+/* A kernel may be slow in its first launches. In a first process the checks take those, and a later
+ * process has too few pairs to outlast them. */
+static int launch_before_timing(kb_runner *runner, const kb_loaded_kernel *loaded, size_t size,
+                                kb_error *err)
+{
+    kb_round round = {
+        .size = size,
+        .untimed_launches = EARLY_LAUNCHES,
+        .samples = 1,
+        .shuffle = kb_random_secret() | 1,
+    };
+    int status = kb_check_once(runner, loaded, size, err);
+    return status == KB_OK ? kb_runner_run_round(NULL, runner, loaded, &round, err) : status;
+}
+
 static int time_together(kb_result *result, kb_runner *runner, const kb_loaded_kernel *kernels,
                          size_t count, const size_order *timed, kb_error *err)
 {
+    for (size_t i = 0; runner->is_later_process && i < count; i++) {
+        int status = launch_before_timing(runner, &kernels[i], timed->items[0], err);
+        if (status == KB_EREJECTED)
+            kb_report_add_measurement(kernels[i].report, timed->items[0], NULL);
+        if (status != KB_OK)
+            return status;
+    }
     weighted_mean gains = {0};
     for (size_t i = 0; i < timed->count; i++) {
         size_t size = timed->items[i];

@@ -13,7 +13,8 @@
 #define HOLDER_CHECK_SECONDS 0.25 /* Between checks of whether the lock holder is stopped. */
 #define READING_SECONDS 0.05
 #define LOAD_CHECK_SECONDS 60.0 /* Between checks for other programs; each idles the GPU. */
-#define NOTICE_SECONDS 60.0     /* Between notices that we wait for our turn. */
+#define FIRST_LOAD_CHECK_SECONDS 10.0
+#define NOTICE_SECONDS 60.0 /* Between notices that we wait for our turn. */
 #define SETTLING_SECONDS 2.0
 #define PATIENCE_SECONDS 10.0
 
@@ -142,6 +143,10 @@ static int take_lock(kb_device_access *access, const kb_client *client, kb_error
     }
     if (access->stopped_holder != 0)
         tell_of_holder(access, "another run of kbench-tui is suspended; going on without it");
+    /* A check idles the GPU for up to a second. A run that arrives while others queue for the lock
+     * leaves it to them at first, or each of many short commands would pay for one. */
+    if (has_waited && access->next_look == 0)
+        access->next_look = kb_clock_now() + FIRST_LOAD_CHECK_SECONDS;
     if (kb_clock_now() >= access->next_look)
         kb_device_access_poll_load(access);
     access->was_just_busy = has_waited && kb_monitor_read(access->monitor).is_busy;

@@ -30,6 +30,9 @@ enum {
 #define WANTED_PRECISION 0.01
 #define ROUND_US 2000.0 /* The most kernel time that a round aims for. */
 
+/* Each launch of a Python file costs a millisecond of preparation, so its rounds are shorter. */
+#define PYTHON_PORTION 0.25
+
 /* What the cache holds before a launch of this length changes its time by less than 1%. */
 #define LONG_LAUNCH_US 2000.0
 
@@ -192,7 +195,9 @@ static int run_timed_round(timed_kernel *self, kb_runner *runner, size_t size, i
     bool is_short = self->last_us > 0 && self->last_us < LONG_LAUNCH_US;
     if (is_short && !kb_device_is_cpu(runner->context->facts)) {
         int least = self->last_us * FEWEST_ROUND_SAMPLES < ROUND_US ? FEWEST_ROUND_SAMPLES : 1;
-        size_t mean_samples = (size_t)samples_for(self->last_us, self->portion, least);
+        double portion =
+            self->portion * (self->loaded->build->kernel->is_python ? PYTHON_PORTION : 1);
+        size_t mean_samples = (size_t)samples_for(self->last_us, portion, least);
         round.untimed_launches = 1;
         round.samples += (int)kb_random_below(random, 2 * mean_samples - 1);
     }

@@ -15,7 +15,7 @@ enum {
 
 /* A task that is timed on a warm cache needs only the delay of a flush. */
 #define FLUSH_SECONDS 40e-6 /* On the fastest GPUs. */
-#define HEAD_START_MARGIN 4
+#define HEAD_START_MARGIN 6
 
 static int flush(kb_harness *harness, const kb_task *task, size_t count, kb_error *err)
 {
@@ -34,11 +34,10 @@ static int empty_cache(kb_harness *harness, const kb_program *program, kb_error 
     return flush(harness, program->kernel->task, count, err);
 }
 
-/* A quick evaluation allows for a few times what the host needed for the last launch. A
- * confirmation takes no such risk. */
+/* A timed launch allows for several times what the host needed for the last one. */
 static size_t count_head_start(const kb_program *program, const kb_timed_launches *options)
 {
-    if (!options->is_quick || options->samples == 0 || program->host_seconds == 0)
+    if (options->samples == 0 || program->host_seconds == 0)
         return HEAD_START;
     double flushes = HEAD_START_MARGIN * program->host_seconds / FLUSH_SECONDS;
     return (size_t)fmin(fmax(flushes, LEAST_HEAD_START), HEAD_START);

@@ -11,7 +11,6 @@ typedef struct {
     int samples;
     bool resets_device; /* Also unpins the cache, and waits for the device before each launch. */
     bool is_dry;        /* Does all but the launches. */
-    bool is_quick;      /* For a quick evaluation. */
     bool is_watched;    /* By a sanitizer. */
     cJSON *parts;       /* If not NULL, the launches are traced into this array. */
 } kb_timed_launches;

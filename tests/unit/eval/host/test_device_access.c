@@ -228,8 +228,9 @@ static void only_a_turn_straight_after_another_runs_work_finds_the_gpu_warm(void
 {
     static const struct {
         unsigned busy_readings;
+        double next_look; /* At 0 no check has been made yet, and at 1 one is due. */
         bool is_warm;
-    } turns[] = {{1, false}, {1, true}, {0, false}};
+    } turns[] = {{1, 0, true}, {1, 1, false}, {1, INFINITY, true}, {0, INFINITY, false}};
     fixture *self = opened(state);
     kb_device_access second;
     kb_device_access_open(&second, &self->facts, &self->client, self->folder);
@@ -238,6 +239,7 @@ static void only_a_turn_straight_after_another_runs_work_finds_the_gpu_warm(void
         kb_error err;
         assert_int_equal(kb_device_access_begin(&self->device_access, &self->client, &err), KB_OK);
         nvml_double.busy_readings = turns[i].busy_readings;
+        second.next_look = turns[i].next_look;
         second.next_notice = 0;
         pthread_t thread = kb_thread_start("second", wait_for_turn, &second);
         kb_message_free(kb_queue_pop(self->client.inbox, kb_clock_now() + PATIENCE_SECONDS));
