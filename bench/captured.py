@@ -1,8 +1,9 @@
 """Captures outside programs, and counts those whose hottest own kernel gets a sound task.
 
-The list has one program a line: a folder, a tab, and the command that runs the program there. The
-programs must be built already. A task is sound if it rejects most of the faults that are planted in
-its start. The slowdown is that of the first pass, as the ratio of the median wall times.
+The list has one program a line: a folder, a tab, and the command that runs the program there. A
+third column may hold a --run-limit. The programs must be built already. A task is sound if it
+rejects most of the faults that are planted in its start. The slowdown is that of the first pass, as
+the ratio of the median wall times, and is not measured for a program with a limit.
 """
 
 import argparse
@@ -28,15 +29,19 @@ class Program:
     name: str
     folder: Path
     command: list[str]
+    limit: list[str]
 
 
 def read_list(path: Path) -> list[Program]:
     rows = [line.split("\t") for line in path.read_text(encoding="utf-8").splitlines() if line]
-    return [Program(row[0], path.parent / row[0], shlex.split(row[1])) for row in rows]
+    return [
+        Program(name, path.parent / name, shlex.split(command), [f"--run-limit={s}" for s in limit])
+        for name, command, *limit in rows
+    ]
 
 
 def capture(program: Program, folder: Path, *options: str) -> Any:
-    command = [str(PROGRAM), "capture", "--json", "-o", str(folder), *options, "--"]
+    command = [str(PROGRAM), "capture", "--json", "-o", str(folder), *options, *program.limit, "--"]
     with folder.with_suffix(".log").open("w") as log:
         done = subprocess.run(
             command + program.command,
@@ -121,8 +126,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as temporary:
         top = (options.keep or Path(temporary)).resolve()
         top.mkdir(parents=True, exist_ok=True)
-        for program in programs if options.rounds > 0 else []:
-            measure_slowdown(program, top, options.rounds)
+        for program in programs:
+            if options.rounds > 0 and not program.limit:
+                measure_slowdown(program, top, options.rounds)
         if not options.no_tasks:
             count_tasks(programs, top, options)
 
