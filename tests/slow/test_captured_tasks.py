@@ -6,6 +6,7 @@ from pathlib import Path
 
 from capture_support import SCALE, CaptureCase, program_text
 from remote_support import use_fake_ssh
+from support import TINY_TASK, tiny_kernel
 
 KERNELS = """\
 template <class T, int POWER> __global__ void rows(T *y, const T *x, const T *bias, int m, int n)
@@ -159,6 +160,16 @@ class CapturedTasks(CaptureCase):
         self.assertIn("does not give what the program gave", kernel["why_not"])
         left = {str(path) for path in Path("hot").rglob("*") if path.is_file()}
         self.assertEqual(left, {"hot/capture.json", "hot/data/mine", "hot/scale/mine"})
+
+    def test_the_float64_run_cannot_overrule_a_compiled_reference(self) -> None:
+        """The cpu device loads no cubin, so this reference differs from its float64 run instead."""
+        ini = TINY_TASK.replace("N=5", "N=5000").replace("N=257", "N=2570")
+        task = self.write_task(ini=ini.replace("start.cu", "start.cu\ncompiled = k.cubin k"))
+        self.write(task / "k.cubin", "?")
+        self.write(task / "reference.cu", tiny_kernel("y[i] = x[i] * sizeof(float);"))
+        self.write(task / "start.cu", tiny_kernel("y[i] = x[i] * 8;"))
+        words = ("check", task, task / "start.cu", "--device", "cpu", "--no-timing")
+        self.assertEqual(self.kbench_json(*words, status=1)["status"], "wrong")
 
     def test_a_kernel_that_ignores_where_it_reads_fails_on_constant_data(self) -> None:
         body = UNSTEADY.replace(

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/hash.h"
+#include "eval/worker/run/guarded.h"
 #include "eval/worker/run/inputs.h"
 #include "eval/worker/run/workspace.h"
 
@@ -21,6 +22,11 @@
 /* A float64 run that differs by more than this many allowances may be broken, and is not
  * counted. */
 #define MOST_WIDENED_MOVE 4.0
+
+/* Two runs of the reference may differ by this much, as sums of atomics do. */
+#define NOISE_RTOLS 16.0
+#define LEAST_NOISE 0.01
+#define MOST_NOISE 0.5
 
 enum {
     FEWEST_CHAOTIC_ELEMENTS = 32,
@@ -378,6 +384,21 @@ int kb_allowance_perturb(kb_right_answers *answers, kb_harness *harness, int cou
 
 /* The reference's distance from its float64 run also counts as a move. That covers the rounding
  * inside the reference, which perturbing the inputs does not show. */
+int kb_count_beyond_noise(kb_scan_result *out, const kb_right_answers *answers, kb_harness *harness,
+                          size_t arg, kb_array got, kb_error *err)
+{
+    int variant = variant_of(answers);
+    double rtol = kb_allowance_of(answers, arg).rtol;
+    double noise = fmin(fmax(NOISE_RTOLS * rtol, LEAST_NOISE), MOST_NOISE);
+    double atol = noise * kb_typical_magnitude(&answers->solutions[variant].outputs[arg].sizes);
+    if (kb_answer_is_negligible(answers, arg))
+        atol /= LEAST_NOISE * LEAST_NOISE;
+    kb_allowance allowance = {.rtol = noise, .atol = atol};
+    int status = kb_harness_compare(harness, got, 1, kb_right_answers_values(answers, arg).address,
+                                    allowance, kb_poison_byte(got.type, variant), err);
+    return kb_harness_collect_one(out, harness, status, err);
+}
+
 static int keep_widened(kb_right_answers *self, kb_harness *harness, size_t arg, kb_array widened,
                         kb_error *err)
 {
@@ -389,6 +410,15 @@ static int keep_widened(kb_right_answers *self, kb_harness *harness, size_t arg,
     kb_array rounded = kb_array_at(output, expected->wide);
     if (status == KB_OK)
         status = kb_harness_derive(harness, rounded, widened, 0, (kb_change){0}, err);
+    /* The float64 run comes from the source. Where a compiled kernel defines the right answer, that
+     * source may be another one, and would then vouch for its own mistakes. */
+    kb_scan_result differing = {0};
+    if (status == KB_OK && self->workspace->task->compiled.size > 0)
+        status = kb_count_beyond_noise(&differing, self, harness, arg, rounded, err);
+    if (differing.count > differing.unwritten + differing.nans) {
+        kb_harness_release(harness, &expected->wide);
+        return status;
+    }
     if (status == KB_OK)
         status = note_moves(self, harness, arg, rounded,
                             KB_MOVE_GAIN * share_of_arithmetic(self, arg), MOST_WIDENED_MOVE, err);

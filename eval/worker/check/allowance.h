@@ -44,4 +44,9 @@ int kb_allowance_add_widened(kb_right_answers *answers, kb_harness *harness, kb_
 /* The square of the mean root, which a few huge or many tiny sizes hardly change. */
 double kb_typical_magnitude(const kb_scan_result *sizes);
 
+/* Counts the elements in which `got` differs from the right answer by more than two runs of the
+ * same code may. */
+int kb_count_beyond_noise(kb_scan_result *out, const kb_right_answers *answers, kb_harness *harness,
+                          size_t arg, kb_array got, kb_error *err);
+
 #endif

@@ -127,11 +127,6 @@ static int try_zero_outputs(uint64_t *outputs, kb_right_answers *answers, kb_har
 
 /* The other tests of the reference. */
 
-/* Two runs of the reference may differ by this much, as sums of atomics do. */
-#define NOISE_RTOLS 16.0
-#define LEAST_NOISE 0.01
-#define MOST_NOISE 0.5
-
 /* An `inout` buffer may stay untouched up to this share. That admits a stencil's boundary, but not
  * half of a matrix. */
 #define MOST_UNTOUCHED_SHARE 0.4
@@ -194,17 +189,8 @@ static int check_inputs_and_guards(const validation *self, kb_error *err)
 static int count_beyond_noise(kb_scan_result *wrong, const validation *self, size_t arg,
                               kb_error *err)
 {
-    kb_array got = self->workspace->buffers[arg];
-    double rtol = kb_allowance_of(self->answers, arg).rtol;
-    double noise = fmin(fmax(NOISE_RTOLS * rtol, LEAST_NOISE), MOST_NOISE);
-    double atol = noise * kb_typical_magnitude(&self->answers->solutions[0].outputs[arg].sizes);
-    if (kb_answer_is_negligible(self->answers, arg))
-        atol /= LEAST_NOISE * LEAST_NOISE;
-    kb_allowance allowance = {.rtol = noise, .atol = atol};
-    int status = kb_harness_compare(self->harness, got, 1,
-                                    kb_right_answers_values(self->answers, arg).address, allowance,
-                                    kb_poison_byte(got.type, 0), err);
-    return kb_harness_collect_one(wrong, self->harness, status, err);
+    return kb_count_beyond_noise(wrong, self->answers, self->harness, arg,
+                                 self->workspace->buffers[arg], err);
 }
 
 static const char *advice_on_repeating(const validation *self)
