@@ -112,12 +112,16 @@ static void drop_the_useless(timer *self, const kb_program_timing *timing)
     }
 }
 
+/* A search on the cpu device says nothing of the time on a GPU. */
 static double predict_saving(const timer *self)
 {
     double saved_s = 0;
     for (size_t i = 0; i < self->changes.count; i++) {
-        double speedup = self->proof->result->applied.items[self->changes.items[i]].kernel_speedup;
-        saved_s += self->replaced_s[i] > 0 ? self->replaced_s[i] * (1 - 1 / speedup) : NAN;
+        const kb_export *what = &self->proof->edits[self->changes.items[i]].what;
+        double speedup = kb_state_speedup(what->state, what->candidate);
+        bool is_known =
+            self->replaced_s[i] > 0 && !kb_device_has_cpu_times(kb_state_device(what->state));
+        saved_s += is_known ? self->replaced_s[i] * (1 - 1 / speedup) : NAN;
     }
     return saved_s;
 }

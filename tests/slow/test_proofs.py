@@ -115,14 +115,14 @@ class StructTest(support.TestCase):
 
 
 class SuiteTest(support.TestCase):
-    def search(self, *tasks, **replies):
+    def search(self, device, *tasks, **replies):
         # The double gives a kernel a nanosecond for each thread.
         for name, reply in replies.items():
             line = LINE.replace("2, 32", "4, 32" if reply is SLOWER else "1, 32")
             self.write(f"{name}.reply", f"```\n{(line + reply).replace('NAME', name)}```\n")
         self.write("model.sh", 'cat "$(grep -o -m 1 "[a-z]*_one" | head -n 1).reply"\n')
         model = ("--model", "exec:sh model.sh", "--chains", 1, "--samples", 1, "--budget", 1)
-        self.kbench("suite", *tasks, "--device", "cpu", "--tune-start", 0, *model)
+        self.kbench("suite", *tasks, "--device", device, "--tune-start", 0, *model)
 
     def test_only_the_changes_that_help_are_kept(self):
         replies = {
@@ -132,7 +132,7 @@ class SuiteTest(support.TestCase):
             "broken_one": FASTER.replace("int first", "__syncthreads();\n    int first"),
         }
         before = write_program(self, *replies)
-        self.search(*(f"{name}.ini" for name in replies), "--session", "all", **replies)
+        self.search("cpu", *(f"{name}.ini" for name in replies), "--session", "all", **replies)
         words = ("apply", "all", "--device", "cpu", "--build", "sh build.sh", "--timed-runs", 4)
         result = self.kbench_json(*words, "./app", env={"CALLS": "1"})
         reasons = [entry["why_not"] for entry in result["applied"]]
@@ -141,6 +141,7 @@ class SuiteTest(support.TestCase):
         self.assertIn("the build command failed", reasons[3])
         self.assertEqual(result["runs"], count_lines("runs"))
         self.assertAlmostEqual(result["gpu"]["speedup"], 4 * 64 / (4 * 64 - 32))
+        self.assertIsNone(result["gpu"]["predicted_speedup"])
         self.assertEqual(PROGRAM.read_text().count("// Start of the faster"), 1)
         self.assertIn("good_one: Took the change", self.kbench("apply", "all", "--undo").stdout)
         self.assertEqual(PROGRAM.read_text(), before)
@@ -151,12 +152,13 @@ class SuiteTest(support.TestCase):
         self.kbench("capture", "-o", "hot", "--device", "cpu", "--", "./app")
         words = ("apply", "hot", "--device", "cpu", "--build", "sh build.sh")
         self.assertIn("search has not begun", self.kbench(*words, status=2).stderr)
-        self.search("hot", good_one=FASTER)
+        self.search("sim", "hot", good_one=FASTER)
 
         result = self.kbench_json(*words, "--timed-runs", 3)
         self.assertEqual(json.loads(Path("hot/proof.json").read_text()), result)
         self.assertAlmostEqual(result["gpu"]["speedup"], 2)
-        searched = result["applied"][0]["kernel_speedup"]
+        start, best = self.kbench_json("show", "hot/searches/good_one")["candidates"]
+        searched = start["time_us"] / best["time_us"]
         self.assertAlmostEqual(result["gpu"]["predicted_speedup"] / searched, 1)
         self.kbench("apply", "hot", "--undo")
         self.assertFalse(Path("hot/proof.json").exists())
