@@ -132,6 +132,11 @@ void kb_request_add_input_set(cJSON *request, const kb_round *round);
 int kb_runner_run_reference(kb_frame *out, kb_runner *runner, cJSON *request, size_t size,
                             kb_error *err);
 
+/* Rejects the kernel if the error is its doing, and otherwise returns `status`. The size may be
+ * NULL. */
+int kb_runner_reject_for_error(const kb_runner *runner, kb_report *report, int status,
+                               const kb_size *size, kb_error *err);
+
 /* Rejects the kernel if the failure of a round's call, or the faults in the reply, are its doing.
  * Otherwise it returns `status`. */
 int kb_runner_reject_if_at_fault(const kb_runner *runner, const kb_loaded_kernel *loaded,
