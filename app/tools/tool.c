@@ -5,6 +5,7 @@
 
 #include "app/commands.h"
 #include "app/tools/answers.h"
+#include "llm/providers/provider.h"
 #include "llm/replies/reply.h"
 #include "spec/kernel/source.h"
 
@@ -135,18 +136,22 @@ static kb_label plain_author(const char *given)
     return name;
 }
 
+/* An agent may have copied a key from its environment into the source. */
 static void send_source(kb_tool_call *call, kb_command_kind kind, kb_id candidate,
                         const char *source)
 {
+    char *masked = kb_strdup(source ? source : "");
+    kb_mask_keys(masked);
     kb_command command = {
         .kind = kind,
         .candidate = candidate,
-        .text = source,
+        .text = masked,
         .author = plain_author(call->request->author),
         .step = call->step,
         .sample = call->sample,
     };
     call->ticket = call->commands->send(call->commands, &command);
+    free(masked);
 }
 
 static void send(kb_tool_call *call, kb_command_kind kind, kb_id candidate)

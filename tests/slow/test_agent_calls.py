@@ -56,6 +56,10 @@ class OpeningTest(AgentTestCase):
         self.assertEqual(len(list(Path("ask").iterdir())), 1)
         self.assertFalse(Path("s/lock").exists())
 
+    def test_a_submission_can_become_the_best_after_the_time_is_up(self):
+        self.listen("--time=0.01")
+        self.assertTrue(self.submit(plain_kernel())["is_best"])
+
     def test_the_socket_of_a_killed_search_is_replaced(self):
         search = self.listen()
         self.submit(plain_kernel("First."), "--quick")

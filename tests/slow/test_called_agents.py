@@ -78,6 +78,13 @@ class CalledAgentsTest(AgentTestCase):
         self.assertRegex(result.stderr, "#2 +helper")
         self.assertEqual(len(self.left("prompt")), 1)
 
+    def test_a_key_that_an_agent_writes_down_is_kept_nowhere(self):
+        script = "echo // $CODEX_API_KEY | tee -a kernel.cu; kbench-tui submit kernel.cu --quick\n"
+        self.kbench(*self.words(script, "--budget=1"), env={"CODEX_API_KEY": "sk-0123456789abcdef"})
+        recording = self.kbench("export", "s", "--recording").stdout
+        self.assertIn("// *****", recording)
+        self.assertNotIn("sk-0123", recording)
+
     def test_an_agent_that_cannot_work_blocks_the_search_and_spends_nothing(self):
         result = self.kbench(*self.words("echo Please log in. >&2; exit 3\n"), status=1)
         self.assertIn("the agent helper failed: exit status 3: Please log in.", result.stderr)
