@@ -189,6 +189,18 @@ static void prepare_quick_runner(kb_device_runners *self, const kb_build *candid
     pthread_mutex_unlock(&self->quick_runner_mutex);
 }
 
+/* A stray write may have gone past the guard bands, into the copies of the inputs or into the right
+ * answers, and the next kernel would then be blamed for it. */
+static void replace_if_damaged(kb_device_runners *self)
+{
+    if (!self->quick_runner.may_be_damaged)
+        return;
+    pthread_mutex_lock(&self->quick_runner_mutex);
+    kb_runner_stop(&self->quick_runner);
+    self->quick_runner.may_be_damaged = false;
+    pthread_mutex_unlock(&self->quick_runner_mutex);
+}
+
 static int evaluate_quickly(kb_device_runners *self, kb_compiled_job *compiled, kb_error *err)
 {
     if (!self->context->pool->is_exclusive)
@@ -196,6 +208,7 @@ static int evaluate_quickly(kb_device_runners *self, kb_compiled_job *compiled, 
     int status = begin_turn(self, &self->awaited_count, err);
     if (status == KB_OK)
         status = kb_check_and_time(compiled, &self->quick_runner, err);
+    replace_if_damaged(self);
     kb_device_runners_end_turn(self);
     self->baseline.may_begin = true;
     return status;

@@ -102,6 +102,18 @@ static int reject_for_faults(const kb_loaded_kernel *loaded, const kb_round *rou
     return status;
 }
 
+bool kb_reply_tells_of_stray_write(const cJSON *reply)
+{
+    const cJSON *item;
+    cJSON_ArrayForEach (item, kb_json_get(reply, "faults")) {
+        kb_buffer_fault fault;
+        if (kb_record_from_json(&fault, item, kb_buffer_fault_fields) &&
+            fault.kind != KB_BUFFER_FAULT_WRONG)
+            return true;
+    }
+    return false;
+}
+
 int kb_runner_reject_if_at_fault(const kb_runner *runner, const kb_loaded_kernel *loaded,
                                  const kb_round *round, int status, const cJSON *reply,
                                  kb_error *err)

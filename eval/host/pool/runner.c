@@ -436,6 +436,8 @@ int kb_runner_run_round(kb_launch_times *times_us, kb_runner *runner,
     if (round->parts)
         *round->parts = cJSON_DetachItemFromObject(reply.head, "parts");
 
+    runner->may_be_damaged |= kb_reply_tells_of_stray_write(reply.head);
+
     /* A timeout before the deadline comes from the watchdog, and means that a launch hung. */
     if (status == KB_ETIMEOUT && round->is_first_call && kb_clock_now() >= deadline) {
         const kb_size *size = &runner->context->task->sizes.items[round->size];

@@ -35,7 +35,8 @@ typedef struct kb_runner {
     double host_seconds[KB_MAX_SIZES];
 
     bool has_task;
-    bool has_widened; /* The reference in float64 is loaded. */
+    bool may_be_damaged; /* A kernel has written where it must not. */
+    bool has_widened;    /* The reference in float64 is loaded. */
 
     /* The process whose transfer buffer this one has tried to map, and whether it could. */
     pid_t transfer_owner;
@@ -136,6 +137,9 @@ int kb_runner_run_reference(kb_frame *out, kb_runner *runner, cJSON *request, si
  * NULL. */
 int kb_runner_reject_for_error(const kb_runner *runner, kb_report *report, int status,
                                const kb_size *size, kb_error *err);
+
+/* Whether a round's reply has a fault in an input or in a guard band. */
+bool kb_reply_tells_of_stray_write(const cJSON *reply);
 
 /* Rejects the kernel if the failure of a round's call, or the faults in the reply, are its doing.
  * Otherwise it returns `status`. */

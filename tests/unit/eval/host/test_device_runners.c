@@ -331,10 +331,28 @@ TEST(a_timeout_is_the_kernels_fault_only_on_a_quiet_gpu)
     }
 }
 
+TEST(the_kernel_after_a_stray_write_gets_a_new_runner)
+{
+    trial stray;
+    prepare(&stray, KB_JOB_EVALUATE,
+            "//@ launch twice<<<1, N>>>(x, y)\n"
+            "__global__ void twice(const float *x, float *y) { ((float *)x)[threadIdx.x] = 1; }\n",
+            "");
+    assert_int_equal(run_job(&stray)->verdict.status, KB_STATUS_WRONG);
+    assert_false(kb_worker_is_running(&the.runners.quick_runner.worker));
+    release(&stray);
+
+    trial honest;
+    prepare(&honest, KB_JOB_EVALUATE, PLAIN_KERNEL, "");
+    assert_int_equal(run_job(&honest)->verdict.status, KB_STATUS_OK);
+    release(&honest);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_a_short_kernel_is_confirmed_in_five_processes),
+        cmocka_unit_test(the_kernel_after_a_stray_write_gets_a_new_runner),
         cmocka_unit_test(a_later_fresh_process_run_is_judged_like_the_first),
         cmocka_unit_test(a_suspension_has_the_time_taken_again_but_excuses_no_wrong_answer),
         cmocka_unit_test(on_an_exclusive_device_the_kernel_that_is_wrong_is_rejected),
