@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "base/hash.h"
 
 #define OF_ELAPSED ".avg.pct_of_peak_sustained_elapsed"
 #define STALLED "smsp__pcsamp_warps_issue_stalled_"
@@ -194,12 +195,38 @@ static void sort_instructions(kb_instructions *instructions)
     size_t kept = 1;
     KB_EACH (instruction, *instructions) {
         kb_instruction *last = &instructions->items[kept - 1];
-        if (instruction->address != last->address)
+        if (instruction->address != last->address) {
             instructions->items[kept++] = *instruction;
-        else
-            last->caller = KB_MAX(last->caller, instruction->line);
+            continue;
+        }
+        last->caller = KB_MAX(last->caller, instruction->line);
+        last->is_in_header |= instruction->line == 0;
     }
     instructions->count = kept;
+}
+
+/* ncu names the caller only for the first few instructions of an inlined function. The rest are
+ * given to the call that was last seen: of the same line, or for code in a header, of any header.
+ */
+static void complete_callers(kb_instructions *instructions)
+{
+    kb_map callers = {0};
+    int last_line = 0;
+    int last_header_call = 0;
+    KB_EACH (one, *instructions) {
+        uint64_t key = (uint64_t)one->line;
+        if (one->line == 0) {
+            one->line = last_header_call > 0 ? last_header_call : last_line;
+            one->caller = one->line;
+            continue;
+        }
+        if (one->caller != one->line)
+            kb_map_set(&callers, key, one->caller);
+        one->caller = KB_MAX(one->caller, (int)kb_map_get(&callers, key));
+        last_header_call = one->is_in_header ? one->line : last_header_call;
+        last_line = one->line;
+    }
+    kb_map_free(&callers);
 }
 
 static bool is_file(kb_span path, const char *file)
@@ -234,5 +261,6 @@ kb_instructions kb_counters_read_instructions(const char *page, const char *file
     free(header.items);
     free(row.items);
     sort_instructions(&instructions);
+    complete_callers(&instructions);
     return instructions;
 }

@@ -49,7 +49,8 @@ typedef enum {
 
 typedef struct {
     uint64_t address;
-    int line;        /* In the kernel's own file; 0 if it comes from another. */
+    int line; /* In the kernel's own file, which for a header's code is the call; 0 if unknown. */
+    bool is_in_header;
     int caller;      /* The line into which that one was inlined, or else the same line. */
     char opcode[48]; /* With its modifiers, as in "LDG.E.128". */
     double counts[KB_COUNTER_COUNT];

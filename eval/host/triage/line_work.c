@@ -12,6 +12,11 @@
 #define MOST_THREADS_IF_DIVERGENT 24.0
 #define SECTORS_A_WAVEFRONT 4.0
 
+enum {
+    NEARBY_INSTRUCTIONS = 4,
+    FARTHEST_LOOK = 1024, /* Code that never ran may lie between. */
+};
+
 double kb_ratio_or_zero(double part, double whole)
 {
     return whole > 0 && part > 0 ? part / whole : 0;
@@ -33,11 +38,12 @@ typedef struct {
 static void add(summation *self, int line, kb_work kind, double amount)
 {
     uint64_t key = (uint64_t)line + 1;
-    if (kb_map_get(&self->places, key) == 0) {
-        KB_PUSH(self->work.lines, (kb_line_work){.line = line});
-        kb_map_set(&self->places, key, (int64_t)self->work.lines.count);
-    }
-    self->work.lines.items[kb_map_get(&self->places, key) - 1].of[kind] += amount;
+    if (kb_map_get(&self->places, key) == 0)
+        kb_map_set(&self->places, key, (int64_t)self->work.lines.count + 1);
+    size_t place = (size_t)kb_map_get(&self->places, key) - 1;
+    KB_EXTEND_TO(self->work.lines, place);
+    self->work.lines.items[place].line = line;
+    self->work.lines.items[place].of[kind] += amount;
     self->work.total[kind] += amount;
 }
 
@@ -120,10 +126,26 @@ static void add_divergence(summation *self, const kb_instruction *one)
         return;
     int line =
         kb_map_get(&self->whole_callers, (uint64_t)one->caller + 1) ? one->line : one->caller;
-    double idle = 1 - threads_of(one) / WARP_SIZE;
-    add(self, line, KB_WORK_PARTIAL_INSTRUCTIONS, one->counts[KB_COUNTER_WARPS]);
-    add(self, line, KB_WORK_IDLE_INSTRUCTIONS, idle * one->counts[KB_COUNTER_WARPS]);
-    add(self, line, KB_WORK_IDLE_WAVEFRONTS, idle * one->counts[KB_COUNTER_IDEAL_WAVEFRONTS]);
+    /* With less than one thread on average, most warps skipped the instruction as a whole. */
+    double partial = fmin(one->counts[KB_COUNTER_WARPS], one->counts[KB_COUNTER_THREADS]);
+    double idle = 1 - fmax(threads_of(one), 1) / WARP_SIZE;
+    add(self, line, KB_WORK_PARTIAL_INSTRUCTIONS, partial);
+    add(self, line, KB_WORK_IDLE_INSTRUCTIONS, idle * partial);
+    add(self, line, KB_WORK_IDLE_WAVEFRONTS,
+        idle * fmin(threads_of(one), 1) * one->counts[KB_COUNTER_IDEAL_WAVEFRONTS]);
+}
+
+/* The threads of a loop just before may leave it one by one, so the least count nearby is taken. */
+static double count_entries(const kb_instruction *items, size_t first)
+{
+    double least = INFINITY;
+    for (size_t seen = 0, i = first;
+         i > 0 && seen < NEARBY_INSTRUCTIONS && first - i < FARTHEST_LOOK; i--) {
+        double count = items[i - 1].counts[KB_COUNTER_WARPS];
+        seen += count > 0;
+        least = count > 0 ? fmin(least, count) : least;
+    }
+    return least;
 }
 
 /* A loop of retries is the run of instructions around the compare-and-swap that are executed more
@@ -133,14 +155,14 @@ static double *find_retry_loops(const kb_instructions *instructions)
     const kb_instruction *items = instructions->items;
     double *entries = kb_alloc(instructions->count + 1, sizeof(double));
     for (size_t i = 0; i < instructions->count; i++) {
-        if (entries[i] > 0 || !is_retried(&items[i]))
+        if (entries[i] > 0 || items[i].counts[KB_COUNTER_WARPS] == 0 || !is_retried(&items[i]))
             continue;
         double turns = items[i].counts[KB_COUNTER_WARPS];
         size_t first = i;
         while (first > 0 && entries[first - 1] == 0 &&
                items[first - 1].counts[KB_COUNTER_WARPS] >= turns)
             first--;
-        double before = first > 0 ? items[first - 1].counts[KB_COUNTER_WARPS] : turns;
+        double before = fmin(count_entries(items, first), turns);
         for (; first < instructions->count && items[first].counts[KB_COUNTER_WARPS] >= turns;
              first++)
             entries[first] = fmax(before, 1);

@@ -6,6 +6,7 @@
 #include "eval/host/eval.h"
 #include "eval/host/pool/compile.h"
 #include "eval/host/triage/profiler.h"
+#include "eval/protocol/sim_gpus.h"
 #include "spec/kernel/config.h"
 
 enum {
@@ -51,13 +52,24 @@ static kb_result *await_result(kb_queue *inbox, const kb_client *client)
     return result;
 }
 
+/* The simulation stands for the same GPU if it knows that one, and otherwise for its default. */
+static kb_label sim_like(const kb_device_facts *device)
+{
+    for (size_t i = 0; i < KB_SIM_GPU_COUNT; i++) {
+        if (strstr(device->name, kb_sim_gpus[i].title))
+            return kb_label_format("sim:%s", kb_sim_gpus[i].model);
+    }
+    return (kb_label){"sim"};
+}
+
 /* The sim device gets the pool's own settings, so that it confines the kernel in the same way. */
 static kb_result *simulate(const kb_triage_subject *subject)
 {
     const kb_task_context *context = subject->context;
     const kb_kernel *kernel = subject->build->kernel;
     kb_queue *inbox = kb_queue_new();
-    kb_evaluator_request request = {"sim", context->task, &context->pool->settings, inbox,
+    kb_label spec = sim_like(context->facts);
+    kb_evaluator_request request = {spec.text, context->task, &context->pool->settings, inbox,
                                     .cancel = &context->client.is_closing};
     kb_evaluator *evaluator;
     kb_result *result = NULL;

@@ -260,28 +260,28 @@ int kb_profiler_start(kb_profiler **out, const kb_task_context *context, const k
     return KB_OK;
 }
 
-int kb_profiler_measure(kb_profile **out, kb_profiler *self, const kb_triage_subject *subject,
+int kb_profiler_measure(kb_profile **out, kb_profiler *profiler, const kb_triage_subject *subject,
                         kb_error *err)
 {
-    kb_queue_push(self->subjects, (void *)subject);
-    while (!kb_queue_pop(self->endings, kb_clock_now() + KB_CANCEL_CHECK_SECONDS))
-        self->client.is_closing = kb_client_has_cancelled(&self->context->client);
-    *out = self->profile;
-    *err = self->err;
-    return self->status;
+    kb_queue_push(profiler->subjects, (void *)subject);
+    while (!kb_queue_pop(profiler->endings, kb_clock_now() + KB_CANCEL_CHECK_SECONDS))
+        profiler->client.is_closing = kb_client_has_cancelled(&profiler->context->client);
+    *out = profiler->profile;
+    *err = profiler->err;
+    return profiler->status;
 }
 
-void kb_profiler_free(kb_profiler *self)
+void kb_profiler_free(kb_profiler *profiler)
 {
-    if (!self)
+    if (!profiler)
         return;
-    self->client.is_closing = true;
-    kb_queue_close(self->subjects);
-    pthread_join(self->thread, NULL);
-    kb_queue_free(self->subjects, NULL);
-    kb_queue_free(self->endings, NULL);
-    free(self->report_path);
-    free(self->chosen_kernels);
-    free(self->ncu);
-    free(self);
+    profiler->client.is_closing = true;
+    kb_queue_close(profiler->subjects);
+    pthread_join(profiler->thread, NULL);
+    kb_queue_free(profiler->subjects, NULL);
+    kb_queue_free(profiler->endings, NULL);
+    free(profiler->report_path);
+    free(profiler->chosen_kernels);
+    free(profiler->ncu);
+    free(profiler);
 }

@@ -168,7 +168,7 @@ TEST(quotes_in_the_source_and_other_files_do_not_mislead)
     assert_string_equal(read.items[0].opcode, "BRA");
     assert_near(read.items[0].counts[KB_COUNTER_WARPS], 1000, 0);
     assert_int_equal(read.items[1].line, 7);
-    assert_int_equal(read.items[2].line, 0);
+    assert_int_equal(read.items[2].line, 7);
     free(read.items);
 }
 
