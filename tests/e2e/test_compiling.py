@@ -91,3 +91,12 @@ class CompilingTest(TestCase):
         self.assertEqual(result["status"], "timeout")
         self.assertIn("compiling took more than 1 s (--compile-timeout)", result["message"])
         wait_for(lambda: not is_running("sleep", seconds), "the compiler to end")
+
+    def test_a_search_whose_time_is_up_does_not_wait_for_a_compiler(self):
+        self.require("g++")
+        script = STALLING_COMPILER.replace("stall_here", "'#define BLOCK 128'").format(seconds=600)
+        environment = {"CXX": str(self.write("bin/c++", script, executable=True))}
+        self.check(tiny_kernel(), env=environment)
+        words = "run", "tiny", "--device", "cpu", "--strategy", "sweep", "--time", "2s"
+        state = self.kbench_json(*words, "--compile-timeout", 600, env=environment)
+        self.assertNotIn("timeout", {each["status"] for each in state["candidates"]})

@@ -1,6 +1,9 @@
 /* Compiles a kernel in any form, or the harness, and tells its faults from the compiler's. */
 #include "eval/host/pool/compile.h"
 
+#include <math.h>
+
+#include "base/clock.h"
 #include "base/hash.h"
 #include "eval/host/pool/cache.h"
 #include "eval/host/pool/machine_failure.h"
@@ -61,12 +64,24 @@ cJSON *kb_compile_request(const kb_device_facts *facts, const kb_unit_text *unit
     return request;
 }
 
+/* A request is its own key in the cache, so it must not hold what is measured later. */
+static void add_fixed_facts(cJSON *object, const kb_device_facts *facts)
+{
+    kb_json_add_string(object, "kind", facts->kind);
+    kb_json_add_string(object, "name", facts->name);
+    kb_json_add_string(object, "arch", facts->arch);
+    kb_json_add_integer(object, "sm_count", facts->sm_count);
+    kb_json_add_integer(object, "warp_size", facts->warp_size);
+    kb_json_add_integer(object, "registers_per_sm", facts->registers_per_sm);
+    kb_json_add_integer(object, "max_shared_bytes", facts->max_shared_bytes);
+}
+
 static cJSON *request_for_python(const kb_build *build, const kb_task_context *context,
                                  const kb_job *job)
 {
     const kb_task *task = build->kernel->task;
     cJSON *file = kb_describe_python_file(build->kernel, &build->config);
-    kb_record_to_json(cJSON_AddObjectToObject(file, "facts"), context->facts, kb_device_fields);
+    add_fixed_facts(cJSON_AddObjectToObject(file, "facts"), context->facts);
     /* A file that will not be run is compiled as far as it can be without running. */
     cJSON_AddBoolToObject(file, "only_compiles", job && job->kind == KB_JOB_COMPILE);
     cJSON *sizes = cJSON_AddArrayToObject(file, "sizes");
@@ -88,6 +103,11 @@ typedef struct {
     kb_worker compiler;
 } compilation;
 
+static double seconds_left(const kb_build_request *order)
+{
+    return order->deadline > 0 ? fmax(order->deadline - kb_clock_now(), 0) : INFINITY;
+}
+
 static cJSON *request_of(const compilation *self)
 {
     return self->unit ? kb_compile_request(self->context->facts, self->unit)
@@ -104,8 +124,8 @@ static int compile_once(compilation *self, kb_error *err)
     cJSON *request = request_of(self);
     kb_span text = unit ? (kb_span){unit->text.data, unit->text.size} : KB_NO_BLOB;
     kb_frame reply;
-    status =
-        kb_worker_call(&reply, &self->compiler, request, text, context->pool->compile_timeout, err);
+    double timeout = fmin(context->pool->compile_timeout, seconds_left(self->order));
+    status = kb_worker_call(&reply, &self->compiler, request, text, timeout, err);
     if (status == KB_OK) {
         kb_binary_from_json(self->binary, reply.head);
         kb_buffer_add(&self->binary->image, reply.blob.data, reply.blob.size);
@@ -331,7 +351,7 @@ int kb_build_make(kb_build *out, kb_report *report, const kb_task_context *conte
     int status = is_estimated ? compile_with_watched(&self, err) : find_or_compile(&self, err);
     if (status == KB_OK)
         note_resources(&report->verdict, is_estimated ? &out->watched : &out->binary);
-    else
+    else if (status != KB_ETIMEOUT || seconds_left(order) > 0)
         status = reject_if_at_fault(report, status, context, kb_buffer_text(&self.log), err);
     if (status == KB_OK && self.unit)
         status = check_parameters(report, out, &summary, context, err);

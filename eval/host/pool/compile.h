@@ -12,6 +12,7 @@ typedef struct {
     const char *source;
     const char *config;
     const kb_job *job; /* The job that a candidate comes with; NULL for the task's own code. */
+    double deadline;   /* Above 0, the compiler is stopped then, and the result is KB_ETIMEOUT. */
 } kb_build_request;
 
 /* Writes the kernel's resources into the report, or rejects it. Release *out in any case. */

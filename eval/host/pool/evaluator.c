@@ -96,6 +96,12 @@ static int compile_kernel(kb_build *out, kb_report *report, kb_task_context *con
     return status;
 }
 
+/* Such a job is answered with a result that is still pending. */
+static bool is_too_late(const kb_compiled_job *compiled)
+{
+    return compiled->job->kind == KB_JOB_EVALUATE && kb_clock_now() > compiled->deadline;
+}
+
 /* If only the rival is rejected, the job goes on without it. */
 static int compile_job(kb_compiled_job *compiled, kb_task_context *context, kb_error *err)
 {
@@ -105,26 +111,28 @@ static int compile_job(kb_compiled_job *compiled, kb_task_context *context, kb_e
     int status = job->is_from_agent ? kb_require_sandbox(compiled, err) : KB_OK;
     if (status == KB_OK && job->kind == KB_JOB_PROBE)
         return kb_probe_compile(compiled, err);
-    kb_build_request order = {context->task, job->file, job->source, job->config, job};
+    kb_build_request order = {context->task, job->file,
+                              job->source,   job->config,
+                              job,           job->kind == KB_JOB_EVALUATE ? compiled->deadline : 0};
     if (status == KB_OK)
         status = compile_kernel(&compiled->build, &result->report, context, &order, err);
+    if (status == KB_ETIMEOUT && is_too_late(compiled))
+        return KB_OK;
     if (status != KB_OK)
         return status;
     if (job->kind == KB_JOB_COMPILE) {
         result->report.verdict.status = KB_STATUS_OK;
         kb_triage_describe(&result->report, context, &compiled->build);
     } else if (job->rival_source) {
-        kb_build_request rival = {context->task, job->rival_file ? job->rival_file : KB_KERNEL_FILE,
-                                  job->rival_source, job->rival_config, job};
+        kb_build_request rival = {context->task,
+                                  job->rival_file ? job->rival_file : KB_KERNEL_FILE,
+                                  job->rival_source,
+                                  job->rival_config,
+                                  job,
+                                  0};
         status = compile_kernel(&compiled->rival, &result->rival, context, &rival, err);
     }
     return status == KB_EREJECTED ? KB_OK : status;
-}
-
-/* Such a job is answered with a result that is still pending. */
-static bool is_too_late(const kb_compiled_job *compiled)
-{
-    return compiled->job->kind == KB_JOB_EVALUATE && kb_clock_now() > compiled->deadline;
 }
 
 static bool is_awaited(const kb_job *job)
@@ -286,7 +294,7 @@ static void *compile_ahead(void *payload)
 {
     kb_compiled_job *compiled = payload;
     const kb_job *job = compiled->job;
-    kb_build_request order = {compiled->context->task, job->file, job->source, job->config, job};
+    kb_build_request order = {compiled->context->task, job->file, job->source, job->config, job, 0};
     kb_error ignored;
     kb_build_make(&compiled->build, &compiled->result->report, compiled->context, &order, &ignored);
     free_job(compiled);

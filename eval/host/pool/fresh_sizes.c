@@ -90,7 +90,7 @@ static int check_sizes(fresh_check *self, kb_report *report, kb_error *err)
     const kb_job *job = self->compiled->job;
     const kb_task *task = self->context.task;
     kb_build build = {0};
-    kb_build_request order = {task, job->file, job->source, job->config, job};
+    kb_build_request order = {task, job->file, job->source, job->config, job, 0};
     int status = kb_build_make(&build, report, &self->context, &order, err);
     if (status == KB_OK)
         status = kb_runner_load_task_for(&self->runner, &build, err);

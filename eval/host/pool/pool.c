@@ -196,8 +196,9 @@ void kb_pool_leave(kb_pool *pool)
     kb_pools_end_unused();
 }
 
-/* 0 means unusable. Starting Python takes seconds, so having it counts most. After that a candidate
- * takes a compiler that has had one, which leaves the others for the next task's own code. */
+/* 0 means unusable. Having Python, and with it a warm Triton cache, counts most. After that a
+ * candidate takes a compiler that has had one, which leaves the others for the next task's own
+ * code. */
 static int rate_compiler(const kb_worker *compiler, bool is_for_candidate, bool needs_python)
 {
     if (compiler->has_had_candidate && !is_for_candidate)

@@ -69,7 +69,7 @@ int kb_probe_compile(kb_compiled_job *compiled, kb_error *err)
     task.args.count = 0;
     task.sources.count = 0;
     char *source = as_host_form(job->source);
-    kb_build_request order = {&task, "probe.cu", source, "", job};
+    kb_build_request order = {&task, "probe.cu", source, "", job, 0};
     int status = kb_build_make(&compiled->build, report, compiled->context, &order, err);
     kb_kernel_free(compiled->build.kernel); /* It refers to the copy of the task. */
     compiled->build.kernel = NULL;

@@ -63,7 +63,7 @@ static const kb_build *add_lines(build_with_lines *out, const kb_profiler *self)
     char *config = kb_config_format(kernel, &self->build->config);
     kb_job job = {
         .kind = KB_JOB_INSPECT, .file = kernel->file, .source = kernel->source, .config = config};
-    kb_build_request order = {&out->task, job.file, job.source, job.config, &job};
+    kb_build_request order = {&out->task, job.file, job.source, job.config, &job, 0};
     kb_result *unused = kb_result_new();
     kb_error ignored;
     int status = kb_build_make(&out->build, &unused->report, self->context, &order, &ignored);

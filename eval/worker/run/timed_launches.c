@@ -116,7 +116,9 @@ static int time_launch(launch_time *out, kb_harness *harness, kb_program *progra
     int status = backend->mark(0, err);
     if (status == KB_OK && !options->is_dry)
         status = kb_program_launch_traced(options->parts, program, harness, err);
-    program->host_seconds = kb_clock_now() - began;
+    /* A dry round shows what a real one costs, so it needs a real one's head start. */
+    if (!options->is_dry)
+        program->host_seconds = kb_clock_now() - began;
     if (status == KB_OK)
         status = backend->mark(1, err);
     if (status == KB_OK)

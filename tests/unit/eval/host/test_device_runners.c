@@ -114,7 +114,7 @@ static void prepare(trial *out, kb_job_kind kind, const char *source, const char
     *out = (trial){.job = {.kind = kind, .best_us = NAN}};
     out->compiled_job =
         (kb_compiled_job){.job = &out->job, .context = &the.context, .result = kb_result_new()};
-    kb_build_request order = {the.task, "mine.cu", source, config, &out->job};
+    kb_build_request order = {the.task, "mine.cu", source, config, &out->job, 0};
     kb_report *report = &out->compiled_job.result->report;
     kb_build_make(&out->compiled_job.build, report, &the.context, &order, &out->err);
     if (report->message)
