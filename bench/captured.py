@@ -21,7 +21,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from projects import OUTCOMES, PROGRAM, Kernel, plant_faults
+from projects import (
+    LEAST_SHARE_REJECTED,
+    OUTCOMES,
+    PROGRAM,
+    REJECTIONS,
+    Kernel,
+    faults_of,
+    run,
+    spaced,
+)
 
 
 @dataclass(frozen=True)
@@ -53,6 +62,28 @@ def capture(program: Program, folder: Path, *options: str) -> Any:
     return json.loads(done.stdout) if done.stdout else {"error": f"status {done.returncode}"}
 
 
+def plant_faults(task: Path, options: argparse.Namespace) -> tuple[str, str]:
+    """One command checks them all, since loading a captured task may take seconds."""
+    start = task.with_name("start.cu")
+    kernel = Kernel("", start.name, task.parent.name)
+    mutants = faults_of(spaced(start.read_text()), kernel)[: options.count]
+    files = [task.with_name(f"faulty{number}.cu") for number in range(len(mutants))]
+    for file, mutant in zip(files, mutants, strict=True):
+        file.write_text(mutant.source)
+    if not files:
+        return "unproven", "no fault was planted"
+    answer, errors = run(options, "check", task, *files, "--no-timing")
+    statuses = [each["status"] for each in answer.get("files", [answer])] if answer else []
+    missed = [each.text for each, status in zip(mutants, statuses, strict=False) if status == "ok"]
+    rejected = sum(status in REJECTIONS for status in statuses)
+    tried = rejected + len(missed)
+    if tried == 0:
+        return "unproven", f"no fault could be checked: {errors}"
+    outcome = "sound" if rejected > LEAST_SHARE_REJECTED * tried else "hollow"
+    details = "".join(f"; missed: {text[:70]}" for text in missed)
+    return outcome, f"rejects {rejected} of {tried} faults{details}"
+
+
 def judge(program: Program, folder: Path, options: argparse.Namespace) -> tuple[str, str]:
     index = capture(program, folder, "--top", "1", "--device", options.device)
     own = [kernel for kernel in index.get("kernels", []) if not kernel["library"]]
@@ -62,9 +93,7 @@ def judge(program: Program, folder: Path, options: argparse.Namespace) -> tuple[
     about = f"{hottest['name']} ({hottest['share']:.0%})"
     if not hottest["task"]:
         return "refused", f"{about}: {hottest['why_not']}"
-    start = Path(hottest["task"]).with_name("start.cu")
-    kernel = Kernel(program.name, start.name, start.parent.name)
-    outcome, reason = plant_faults(kernel, {"task": hottest["task"], "reference": start}, options)
+    outcome, reason = plant_faults(Path(hottest["task"]), options)
     return outcome, f"{about}: {reason}"
 
 

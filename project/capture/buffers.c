@@ -151,7 +151,9 @@ static bool heed(kb_hot_kernel *hot, size_t slot, const kb_arg *arg, const char 
  * evaluator poisons the outputs and varies the inputs, so its objections say more. */
 bool kb_hot_heed(kb_hot_kernel *hot, const char *objection)
 {
-    bool has_learnt = false;
+    bool has_learnt =
+        raise_flag(&hot->changes_little, strstr(objection, "copies an input would pass") ||
+                                             strstr(objection, "does nothing would pass"));
     for (size_t i = 0; i < hot->slots.count; i++) {
         const kb_hot_slot *slot = &hot->slots.items[i];
         for (size_t field = 0; kb_slot_is_buffer(hot, i) && field < slot->field_count; field++)

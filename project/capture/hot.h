@@ -92,6 +92,8 @@ typedef struct {
     double most_changed[KB_MAX_ARGS]; /* The largest share of it that one launch has changed. */
     bool is_idle[KB_MAX_ARGS];        /* The source suggests an output, but it stays zero. */
     bool is_partial[KB_MAX_ARGS];
+
+    bool changes_little; /* The usual tolerance would not tell its outputs from its inputs. */
 } kb_hot_kernel;
 
 void kb_hot_free(kb_hot_kernel *hot);
@@ -163,7 +165,7 @@ bool kb_hot_widen(kb_hot_kernel *hot);
 /* Whether the `reads_outputs` of a manner would give another task. */
 bool kb_hot_can_read_outputs(const kb_hot_kernel *hot);
 
-/* Corrects the kinds of buffers from why the evaluator refused the task. False if none changes. */
+/* Corrects the task from why the evaluator refused the task. False if none changes. */
 bool kb_hot_heed(kb_hot_kernel *hot, const char *objection);
 
 /* task_text.c */

@@ -138,6 +138,7 @@ static int make_draft(kb_hot_kernel *hot, const char *path, kb_error *err)
         .origin = "origin.json",
         .task_path = task_path,
         .template_arguments = &template_arguments,
+        .has_real_data = true,
     };
     int status = kb_draft_make(&hot->draft, &request, err) == KB_OK ? KB_OK : cut_advice(err);
     if (status == KB_OK && (!hot->draft.copy || !hot->draft.origin))

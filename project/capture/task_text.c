@@ -59,6 +59,10 @@ static void add_buffer(writer *self, size_t index, const kb_arg *arg)
         alignment = alignment_of(hot, index);
     if (alignment > 0)
         kb_buffer_printf(&self->text, " align(%" PRIu64 ")", alignment);
+    /* One step of a simulation may move its values by less than the default tolerance. */
+    kb_dtype type = arg->shape.type;
+    if (hot->changes_little && access != KB_ACCESS_IN && (type == KB_F32 || type == KB_F64))
+        kb_buffer_puts(&self->text, type == KB_F32 ? " rtol=1e-6" : " rtol=1e-14");
     bool is_partial = access != KB_ACCESS_IN && hot->is_partial[kb_hot_arg_index(hot, arg)];
     kb_buffer_printf(&self->text, "%s%s\n", slot->symbol ? " symbol" : "",
                      is_partial ? " partial" : "");

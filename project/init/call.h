@@ -36,6 +36,8 @@ typedef struct {
     const kb_span *launch; /* The kernel's name at the launch, in the outline. */
     bool is_guess;         /* Some of the geometry or of the template arguments is. */
 
+    bool has_real_data; /* As in kb_draft_request. */
+
     /* These are set if the grid is cdiv(thread_count, block), and the kernel suits any block. */
     char *thread_count;
     int64_t block;

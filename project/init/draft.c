@@ -231,6 +231,7 @@ static int read_program(char **out, drafter *self, kb_error *err)
             return status;
         if (self->function->is_kernel && !self->has_launch_line)
             self->call = kb_call_find(&self->program.parts.outline, self->function);
+        self->call.has_real_data = self->request->has_real_data;
         if (self->request->template_arguments)
             replace_template_arguments(self, self->request->template_arguments);
         *out = make_excerpt(self);

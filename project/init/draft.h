@@ -19,6 +19,10 @@ typedef struct {
     const char *task_path; /* The task's absolute path, if it does not lie beside the source. */
     const kb_words *template_arguments; /* They replace those of the launch in the text. */
 
+    /* The buffers will be filled from a running program, so a struct that a task cannot describe
+     * may pass as plain bytes. */
+    bool has_real_data;
+
     /* The task gets only sizes that a search has found, and at which every block was watched. They
      * are smaller and odder than the usual ones, so this is for when those have failed. */
     bool lists_sizes;

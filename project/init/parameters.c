@@ -244,6 +244,28 @@ static bool add_leaves(kb_guess *guess, const char *name, const kb_parameter *pa
     return true;
 }
 
+static bool passes_as_bytes(const kb_guess *guess, const kb_parameter *parameter,
+                            const kb_leaves *leaves, bool is_known)
+{
+    enum {
+        MOST_FIELDS = KB_MAX_ARGS / 2
+    };
+    bool has_pointer = false;
+    KB_EACH (leaf, *leaves)
+        has_pointer |= leaf->is_pointer && is_accessed(guess, leaf->declared);
+    return guess->call->has_real_data && parameter->indirections == 1 && !has_pointer &&
+           (!is_known || leaves->count > MOST_FIELDS);
+}
+
+static bool add_bytes(kb_guess *guess, const char *name, const kb_parameter *parameter)
+{
+    add_cast(guess, parameter);
+    kb_buffer_puts(&guess->launch_arguments, name);
+    kb_leaf bytes = {
+        .declared = parameter->name, .type = KB_U8, .count = 1, .is_const = parameter->is_const};
+    return add_buffer(guess, name, &bytes) != NULL;
+}
+
 static int add_parameter(kb_guess *guess, const kb_parameter *parameter, size_t index,
                          kb_error *err)
 {
@@ -258,9 +280,12 @@ static int add_parameter(kb_guess *guess, const kb_parameter *parameter, size_t 
                         !kb_slice_has(guess->function->body, parameter->name);
     if (is_left_null)
         kb_buffer_puts(&guess->launch_arguments, "0");
-    bool is_added =
-        is_left_null || (is_known && add_leaves(guess, kb_parameter_label(parameter, index).text,
-                                                parameter, &leaves));
+    kb_label name = kb_parameter_label(parameter, index);
+    bool is_added = is_left_null;
+    if (!is_added && !is_plain && passes_as_bytes(guess, parameter, &leaves, is_known))
+        is_added = add_bytes(guess, name.text, parameter);
+    else if (!is_added)
+        is_added = is_known && add_leaves(guess, name.text, parameter, &leaves);
     free(leaves.items);
     if (is_added)
         return KB_OK;

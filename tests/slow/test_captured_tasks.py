@@ -57,6 +57,16 @@ __global__ void textured(float *y, cudaTextureObject_t texture)
 
 __global__ void far(float *y, const float *x) { y[threadIdx.x] = x[threadIdx.x]; }
 
+struct Link { int to; float weight; };
+struct Cell { short count; Link links[20]; union { int first; char tag; }; };
+
+__global__ void creep(float *y, const Cell *cells, const float *packed)
+{
+    const Cell &cell = cells[threadIdx.x];
+    int link = ((const int *)packed)[threadIdx.x];
+    y[threadIdx.x] += 3e-5f * y[threadIdx.x] * cell.links[link].weight;
+}
+
 #include "gone.cuh"
 """
 
@@ -86,6 +96,13 @@ BODY = """\
     drift<<<1, 300>>>(bodies, 0.1f);
     kb_double_end_graph();
     kb_double_launch_graph();
+    Cell *cells;
+    cudaMalloc(&cells, 300 * sizeof(Cell));
+    for (int i = 0; i < 300; i++) {
+        cells[i].links[i % 20].weight = 1;
+        links[i] = i % 20;
+    }
+    creep<<<1, 300>>>(filled<float>(300), cells, (float *)links);
     gone<<<1, 300>>>(y);
     FILE *results = fopen("results", "a");
     fprintf(results, "%a %a %a\\n", pool[9000], y[400], bodies[7].place);
@@ -132,6 +149,10 @@ class CapturedTasks(CaptureCase):
         self.assertIn("launch add<plus><<<4, 128>>>(sum, sum, b, n)", add)
         self.assertIn(">>>(y, x + 1, n)", self.task_of(kernels["smooth"]))
         self.assertIn("bodies.place = inout f32[300]", self.task_of(kernels["drift"]))
+
+        creep = self.task_of(kernels["creep"])
+        self.assertIn("y = inout f32[300] stored rtol=1e-6", creep)
+        self.assertIn("cells = in u8[50400] stored", creep)
 
         self.assertIn("texture", kernels["textured"]["why_not"])
         self.assertIn("another GPU", kernels["far"]["why_not"])

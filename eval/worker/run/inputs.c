@@ -1,5 +1,6 @@
 #include "eval/worker/run/inputs.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -127,6 +128,30 @@ static int upload_data(kb_values *values, kb_harness *harness, kb_array target,
     return status;
 }
 
+/* A program may keep packed bits or integers in a buffer of reals. Read as reals, many of those are
+ * NaN, or too small for a normal float. */
+static bool holds_packed_bits(const char *elements, kb_array array)
+{
+    enum {
+        SAMPLES = 4096,
+        MOST_ODD_IN_1000 = 2,
+    };
+    uint64_t count = KB_MIN(array.count, SAMPLES);
+    double least = array.type == KB_F64 ? DBL_MIN : FLT_MIN;
+    uint64_t nans = 0;
+    uint64_t tiny = 0;
+    uint64_t zeros = 0;
+    for (uint64_t i = 0; i < count; i++) {
+        uint64_t index = count == array.count ? i : kb_hash(&i, sizeof i, 0) % array.count;
+        double value =
+            kb_dtype_decode(elements + index * kb_dtype_size(array.type), array.type).real;
+        nans += isnan(value) != 0;
+        zeros += value == 0;
+        tiny += value != 0 && fabs(value) < least;
+    }
+    return 1000 * nans > MOST_ODD_IN_1000 * count || 8 * tiny > count - zeros;
+}
+
 /* A program's integers may be indices or links of any structure, so only its reals are varied. */
 static int upload_stored(kb_values *values, kb_harness *harness, kb_array target,
                          const kb_stored *stored, const kb_task *task, kb_error *err)
@@ -134,7 +159,8 @@ static int upload_stored(kb_values *values, kb_harness *harness, kb_array target
     kb_span elements;
     if (kb_stored_map(&elements, stored, kb_array_bytes(target), err) != KB_OK)
         return KB_EINPUT;
-    if (values && kb_dtype_is_real(target.type) && kb_dtype_size(target.type) > 1)
+    if (values && kb_dtype_is_real(target.type) && kb_dtype_size(target.type) > 1 &&
+        !holds_packed_bits(elements.data, target))
         describe_data(values, elements.data, target, task);
     int status = elements.size > 0
                      ? harness->backend->upload(target.address, elements.data, elements.size, err)
