@@ -2,7 +2,7 @@
 
     python3 bench/timeline.py kbench-tui run softmax --strategy tune --time 8s --headless
 
-It prints the time that each thread spent on each kind of request, and then every long span in order.
+It prints the time that each thread spent on each kind of request, and then the long spans in order.
 A `turn` is time in which a thread had the device.
 """
 
