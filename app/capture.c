@@ -249,6 +249,8 @@ static int try_task(const capture *self, const candidate *each, const kb_task_ma
     else if (status == KB_EINPUT &&
              (strstr(err->message, "(compile)") || strstr(err->message, "(invalid)")))
         status = kb_fail(err, KB_EUNSUPPORTED, "its source does not build alone: %s", err->message);
+    else if (status == KB_EINPUT && strstr(err->message, "do not fit the memory"))
+        status = kb_fail(err, KB_EUNSUPPORTED, "%s", err->message);
     else if (status == KB_EINPUT)
         kb_error_set(err, status, "its task fails the checks: %s", err->message);
     kb_task_trial_free(&trial);
