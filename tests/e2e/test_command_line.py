@@ -110,7 +110,7 @@ class CommandLineTest(TestCase):
         self.kbench("export", "demo", "-o", "x.csv")
         self.assert_refused(["simulate", "x.csv"], "lists candidates", "-o space.trials.csv")
         self.assert_refused(["simulate", "demo"], "kbench-tui export demo -o space.trials.csv")
-        self.assert_refused(["replay", "dmeo"], "(demo, trimul)", "did you mean 'demo'")
+        self.assert_refused(["replay", "dmeo"], "(demo, lesson-matmul", "did you mean 'demo'")
 
     def test_help_mentions_only_options_that_the_command_lists(self):
         for command in ("export", "show", "check", "tasks", "init", "simulate"):

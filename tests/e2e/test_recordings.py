@@ -93,7 +93,8 @@ class RecordingTest(screen_support.ScreenCase):
 
     def test_what_is_bundled_was_recorded_on_a_gpu(self):
         bundled = sorted(support.ROOT.glob("recordings/*.jsonl"))
-        self.assertEqual([path.stem for path in bundled], ["demo", "trimul"])
+        lessons = ["lesson-matmul", "lesson-reduction", "lesson-transpose"]
+        self.assertEqual([path.stem for path in bundled], ["demo", *lessons, "trimul"])
         for path in bundled:
             session = self.kbench_json("show", path.stem)
             self.assertNotEqual(session["device_facts"]["kind"], "cpu")

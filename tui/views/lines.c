@@ -6,7 +6,7 @@
 #include "tui/views/errors.h"
 #include "tui/views/source.h"
 
-#define LEAST_SHOWN_SHARE 0.005
+#define LEAST_SHOWN_SHARE 0.01
 
 enum {
     NARROWEST_FOR_COLUMNS = 120,
