@@ -5,8 +5,12 @@
 
 #include "base/json.h"
 
+enum {
+    KB_SECTOR_BYTES = 32
+};
+
 /* Each is a sum over all the warps of a launch. A request is one access by one warp, and a pass is
- * one cycle of the unit that serves it. A sector has 32 bytes, and a cache line 128. */
+ * one cycle of the unit that serves it. */
 typedef enum {
     KB_COUNT_INTEGER, /* The first four are instructions of arithmetic. */
     KB_COUNT_FLOAT,

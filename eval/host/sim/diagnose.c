@@ -2,105 +2,13 @@
 
 #include <math.h>
 
+#include "eval/host/sim/remedies.h"
 #include "spec/occupancy.h"
-
-/* A cost under this many times the ideal one is no fault, since it may be no more than an edge. */
-#define EXCESS 1.45
 
 enum {
     WARP = 32,
-    SECTOR_BYTES = 32,
     PRODUCTS_PER_BYTE = 8, /* A kernel with more is like a product of matrices. */
 };
-
-/* Changes the counts of one line to what they would be if it were mended. It returns false if there
- * is nothing to mend, and otherwise says what was counted. */
-typedef bool (*line_remedy)(double *of, kb_label *text);
-
-static bool coalesce(double *of, kb_label *text)
-{
-    double ideal = of[KB_COUNT_IDEAL_SECTORS];
-    double requests = of[KB_COUNT_GLOBAL_REQUESTS];
-    if (of[KB_COUNT_SECTORS] <= EXCESS * ideal || of[KB_COUNT_ATOMIC_REQUESTS] == requests)
-        return false;
-    *text = kb_label_format("%.0f sectors a request where %.0f would do",
-                            of[KB_COUNT_SECTORS] / requests, ideal / requests);
-    double share = ideal / of[KB_COUNT_SECTORS];
-    double l2_share = fmin(ideal / fmax(of[KB_COUNT_L2_READS] + of[KB_COUNT_L2_WRITES], 1), 1);
-    double dram_bytes = of[KB_COUNT_DRAM_READS] + of[KB_COUNT_DRAM_WRITES];
-    double dram_share = fmin(SECTOR_BYTES * ideal / fmax(dram_bytes, 1), 1);
-    of[KB_COUNT_SECTORS] = ideal;
-    of[KB_COUNT_GLOBAL_PASSES] = fmax(requests, ideal / 4);
-    of[KB_COUNT_L2_LINES] *= share;
-    of[KB_COUNT_L2_READS] *= l2_share;
-    of[KB_COUNT_L2_WRITES] *= l2_share;
-    of[KB_COUNT_DRAM_READS] *= dram_share;
-    of[KB_COUNT_DRAM_WRITES] *= dram_share;
-    return true;
-}
-
-static bool spread_over_banks(double *of, kb_label *text)
-{
-    double ideal = of[KB_COUNT_IDEAL_SHARED_PASSES];
-    double requests = of[KB_COUNT_SHARED_REQUESTS];
-    if (of[KB_COUNT_SHARED_PASSES] <= EXCESS * ideal)
-        return false;
-    *text = kb_label_format("%.0f passes through shared memory a request where %.0f would do",
-                            of[KB_COUNT_SHARED_PASSES] / requests, ideal / requests);
-    of[KB_COUNT_SHARED_PASSES] = ideal;
-    return true;
-}
-
-/* Mended, a block adds up its own values first, and makes a few atomics with their sums. */
-static bool combine_atomics(double *of, kb_label *text)
-{
-    double requests = of[KB_COUNT_ATOMIC_REQUESTS];
-    if (of[KB_COUNT_SHARED_RETRIES] > of[KB_COUNT_SHARED_REQUESTS])
-        *text = kb_label_format("lanes that meet at one address cost %.0f further passes a request",
-                                of[KB_COUNT_SHARED_RETRIES] / of[KB_COUNT_SHARED_REQUESTS]);
-    else if (requests > 0 && of[KB_COUNT_SERIAL_ATOMICS] > 0)
-        *text = kb_label_format("%.0f updates take turns at one place in memory",
-                                of[KB_COUNT_SERIAL_ATOMICS]);
-    else if (requests > 0)
-        *text = kb_label_format("%.0f passes through the L2 cache for each atomic of a warp",
-                                of[KB_COUNT_ATOMIC_PASSES] / requests);
-    else
-        return false;
-    double others = 1 - requests / fmax(of[KB_COUNT_GLOBAL_REQUESTS], 1);
-    of[KB_COUNT_GLOBAL_PASSES] *= others;
-    of[KB_COUNT_L2_LINES] *= others;
-    of[KB_COUNT_L2_WRITES] *= requests > 0 ? 0 : 1;
-    of[KB_COUNT_ATOMIC_PASSES] = 0;
-    of[KB_COUNT_SERIAL_ATOMICS] = 0;
-    of[KB_COUNT_SHARED_RETRIES] = 0;
-    return true;
-}
-
-static bool drop_barrier(double *of, kb_label *text)
-{
-    if (of[KB_COUNT_BARRIERS] == 0)
-        return false;
-    double cycles =
-        kb_warp_cycles.of[KB_COUNT_BARRIERS] + of[KB_COUNT_BARRIER_CYCLES] / of[KB_COUNT_BARRIERS];
-    *text = kb_label_format("a warp waits here for %.0f cycles each time", cycles);
-    of[KB_COUNT_BARRIERS] = 0;
-    of[KB_COUNT_BARRIER_CYCLES] = 0;
-    return true;
-}
-
-static bool use_fast_math(double *of, kb_label *text)
-{
-    double slow = of[KB_COUNT_EXPANDED] + of[KB_COUNT_DOUBLE];
-    if (slow == 0)
-        return false;
-    *text = kb_label_format(
-        "%.0f%% of this line's instructions are for %s", 100 * slow / of[KB_COUNT_STEPS],
-        of[KB_COUNT_DOUBLE] > 0 ? "double precision" : "divisions or exact mathematical functions");
-    of[KB_COUNT_FLOAT] += of[KB_COUNT_EXPANDED] > 0 ? of[KB_COUNT_SPECIAL] : of[KB_COUNT_DOUBLE];
-    of[KB_COUNT_EXPANDED] = 0;
-    of[KB_COUNT_DOUBLE] = 0;
-    return true;
-}
 
 /* All the launches that one line makes are diagnosed as their mean. */
 typedef struct {
@@ -128,15 +36,14 @@ static void report(const diagnosis *self, kb_finding_kind kind, int line, const 
 
 /* Lines with the same fault hide each other's cost, so they share what mending them all saves. It
  * also applies the remedy to *mended. */
-static void try_on_lines(const diagnosis *self, kb_workload *mended, kb_finding_kind kind,
-                         line_remedy remedy)
+static void try_on_lines(const diagnosis *self, kb_workload *mended, const kb_remedy *remedy)
 {
     kb_counts weights = kb_model_launch(self->subject->gpu, &self->load).weights;
     kb_counts removed = {0};
     kb_label text;
     KB_EACH (line, self->launch.lines) {
         kb_counts after = *line;
-        remedy(after.of, &text);
+        remedy->apply(after.of, &text);
         kb_counts_add(&removed, line, 1);
         kb_counts_add(&removed, &after, -1);
     }
@@ -148,11 +55,11 @@ static void try_on_lines(const diagnosis *self, kb_workload *mended, kb_finding_
     double saved = saving(self, &self->load, &without) / kb_counts_dot(&removed, &weights);
     KB_EACH (line, self->launch.lines) {
         kb_counts after = *line;
-        if (remedy(after.of, &text) && isfinite(saved))
-            kb_findings_add(&self->profile->findings, kind, (int)(line - self->launch.lines.items),
-                            saved *
-                                (kb_counts_dot(line, &weights) - kb_counts_dot(&after, &weights)),
-                            "%s", text.text);
+        if (remedy->apply(after.of, &text) && isfinite(saved))
+            kb_findings_add(
+                &self->profile->findings, remedy->kind, (int)(line - self->launch.lines.items),
+                saved * (kb_counts_dot(line, &weights) - kb_counts_dot(&after, &weights)), "%s",
+                text.text);
     }
 }
 
@@ -171,14 +78,14 @@ static void try_convergence(const diagnosis *self)
     kb_workload after = self->load;
     KB_EACH (line, self->launch.lines) {
         double idle = line->of[KB_COUNT_IDLE] / fmax(line->of[KB_COUNT_STEPS], 1);
-        for (size_t i = 0; i <= KB_COUNT_SPECIAL + 1; i++)
+        for (size_t i = 0; i <= KB_COUNT_EXPANDED; i++)
             after.counts.of[i] -= idle * line->of[i];
     }
     int line = line_with_most(self, KB_COUNT_IDLE);
     const double *of = self->launch.lines.items[line].of;
     int lanes = KB_MIN(self->launch.threads, WARP);
     double active = lanes * (1 - of[KB_COUNT_IDLE] / fmax(of[KB_COUNT_STEPS], 1));
-    if (EXCESS * active < lanes)
+    if (KB_SIM_EXCESS * active < lanes)
         report(self, KB_FINDING_DIVERGENCE, line, &after,
                kb_label_format("%.0f of a warp's %d lanes run this line together", active, lanes));
 }
@@ -263,8 +170,9 @@ static void try_reuse(const diagnosis *self, kb_workload *mended)
 {
     double *of = mended->counts.of;
     double stored = of[KB_COUNT_L2_WRITES];
-    double times = SECTOR_BYTES * (of[KB_COUNT_IDEAL_SECTORS] - stored) / self->launch.input_bytes;
-    if (!(times > 2 * EXCESS) || !isfinite(times))
+    double times =
+        KB_SECTOR_BYTES * (of[KB_COUNT_IDEAL_SECTORS] - stored) / self->launch.input_bytes;
+    if (!(times > 2 * KB_SIM_EXCESS) || !isfinite(times))
         return;
     static const kb_count_kind kinds[] = {KB_COUNT_GLOBAL_REQUESTS, KB_COUNT_GLOBAL_PASSES,
                                           KB_COUNT_L2_READS, KB_COUNT_L2_LINES, KB_COUNT_L2_WAITS};
@@ -297,7 +205,7 @@ static void try_more_in_flight(const diagnosis *self, const kb_workload *mended)
 {
     const double *of = mended->counts.of;
     double waits = of[KB_COUNT_DRAM_WAITS] + of[KB_COUNT_L2_WAITS];
-    double bytes = SECTOR_BYTES * of[KB_COUNT_L2_READS] / waits;
+    double bytes = KB_SECTOR_BYTES * of[KB_COUNT_L2_READS] / waits;
     if (!(bytes < 16 * WARP))
         return;
     kb_workload after = *mended;
@@ -330,11 +238,8 @@ static void diagnose_launch(const diagnosis *self)
 {
     kb_workload mended = self->load;
     add_line_costs(self);
-    try_on_lines(self, &mended, KB_FINDING_UNCOALESCED, coalesce);
-    try_on_lines(self, &mended, KB_FINDING_BANK_CONFLICT, spread_over_banks);
-    try_on_lines(self, &mended, KB_FINDING_ATOMIC_CONTENTION, combine_atomics);
-    try_on_lines(self, &mended, KB_FINDING_BARRIER, drop_barrier);
-    try_on_lines(self, &mended, KB_FINDING_SLOW_MATH, use_fast_math);
+    for (const kb_remedy *remedy = kb_line_remedies; remedy->apply; remedy++)
+        try_on_lines(self, &mended, remedy);
     try_convergence(self);
     try_registers(self, &mended);
     try_filling_gpu(self, &mended);

@@ -89,11 +89,19 @@ static bool works_on_doubles(const char *mnemonic, kb_span operands)
  * clear a register. */
 static bool is_bookkeeping(kb_span operands)
 {
-    kb_span first;
+    kb_span first = {0};
     kb_span_next_item(&first, &operands, ',');
     return kb_span_find(first, "%rsp") || kb_span_find(first, "%rip") || kb_span_is(first, "sp") ||
            kb_span_ends(operands, "%rsp") || kb_span_find(operands, ":lo12:") ||
            (kb_span_starts(first, "%") && kb_span_equal(first, kb_span_trim(operands)));
+}
+
+/* An access of a GPU adds a constant to its address by itself. */
+static bool is_offset(const char *mnemonic, kb_span operands)
+{
+    kb_span address;
+    return strcmp(mnemonic, "leaq") == 0 && kb_span_next_item(&address, &operands, ',') &&
+           !kb_span_find(address, ",");
 }
 
 static void add_function(kb_operations *operations, kb_span name, bool is_double, kb_math_mode mode)
@@ -120,7 +128,8 @@ void kb_operations_add_instruction(kb_operations *operations, const char *mnemon
     bool is_double = !is_emulated && works_on_doubles(mnemonic, operands);
     switch (class_of(mnemonic)) {
     case INTEGER:
-        operations->of[KB_COUNT_INTEGER] += !is_bookkeeping(operands);
+        operations->of[KB_COUNT_INTEGER] +=
+            !is_bookkeeping(operands) && !is_offset(mnemonic, operands);
         break;
     case INTEGER_DIVISION:
         operations->of[KB_COUNT_SPECIAL]++;
@@ -159,8 +168,10 @@ void kb_operations_add_call(kb_operations *operations, kb_span function, kb_math
         operations->products[is_double]++;
     } else if (kb_word_is_among(name, "fmax fmin floor ceil rint round trunc nearbyint ldexp")) {
         operations->of[is_double ? KB_COUNT_DOUBLE : KB_COUNT_FLOAT]++;
-    } else if (kb_span_find(function, "6decode") || kb_span_find(function, "6encode")) {
-        operations->of[KB_COUNT_FLOAT] += mode != KB_MATH_EMULATED;
+    } else if (kb_span_find(function, "6decode")) {
+        operations->widenings++;
+    } else if (kb_span_find(function, "6encode")) {
+        operations->narrowings++;
     } else {
         add_function(operations, name, is_double, mode);
     }
@@ -172,5 +183,11 @@ void kb_operations_fuse(kb_operations *operations)
     const int32_t *products = operations->products;
     operations->of[KB_COUNT_FLOAT] += KB_MAX(additions[0], products[0]);
     operations->of[KB_COUNT_DOUBLE] += KB_MAX(additions[1], products[1]);
+
+    /* An operation on a pair of halves widens up to six of them here, and narrows two. */
+    operations->of[KB_COUNT_FLOAT] += (operations->narrowings + 1) / 2 +
+                                      KB_MAX(operations->widenings - 3 * operations->narrowings, 0);
+    if (operations->narrowings > 0 && operations->widenings == 3 * operations->narrowings)
+        operations->of[KB_COUNT_PRODUCTS] += (operations->narrowings + 1) / 2;
     operations->of[KB_COUNT_PRODUCTS] += KB_MIN(additions[0], products[0]);
 }

@@ -9,6 +9,8 @@ typedef struct {
     int32_t of[KB_OPERATION_KINDS];
     int32_t additions[2]; /* Of floats and of doubles. A GPU fuses these two kinds in pairs. */
     int32_t products[2];
+    int32_t widenings; /* Conversions from and to the types that are narrower than float. */
+    int32_t narrowings;
 } kb_operations;
 
 typedef enum {
@@ -22,7 +24,7 @@ void kb_operations_add_instruction(kb_operations *operations, const char *mnemon
                                    kb_span operands, kb_math_mode mode);
 void kb_operations_add_call(kb_operations *operations, kb_span function, kb_math_mode mode);
 
-/* Moves the additions and the products into `of`. */
+/* Moves all the rest into `of`. */
 void kb_operations_fuse(kb_operations *operations);
 
 #endif

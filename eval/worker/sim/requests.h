@@ -3,10 +3,10 @@
 #define KB_EVAL_WORKER_SIM_REQUESTS_H
 
 #include "base/hash.h"
+#include "eval/protocol/counts.h"
 #include "eval/worker/cpu/include/kb_link.h"
 
 enum {
-    KB_SECTOR_BYTES = 32,
     KB_DRAM_UNIT_BYTES = 64,
     KB_LINE_BYTES = 128,
     KB_ATOMIC_UNIT_BYTES = 512, /* The atomics on this much memory take turns. */

@@ -28,6 +28,7 @@ typedef enum {
     FILE_OTHER, /* A header of the user's, or of the C++ library. */
     FILE_KERNEL,
     FILE_OURS,
+    FILE_HALVES, /* Ours too. Only its calls count, since the rest is the work of emulating. */
     FILE_UNCOUNTED,
     FILE_LAUNCHING,
 } file_kind;
@@ -97,6 +98,8 @@ static file_kind kind_of_file(const kb_site_options *options, kb_span strings)
         return FILE_UNCOUNTED;
     if (kb_word_is_among(name, LAUNCHING_FILES))
         return FILE_LAUNCHING;
+    if (kb_span_is(name, "kb_16_bits.h"))
+        return FILE_HALVES;
     return kb_span_starts(name, "kb_") || kb_span_starts(name, "cuda_") ? FILE_OURS : FILE_OTHER;
 }
 
@@ -188,7 +191,7 @@ static kb_operations *operations_here(scanner *self)
 
 static kb_math_mode math_mode(const scanner *self)
 {
-    if (self->at.file == FILE_OURS)
+    if (self->at.file == FILE_OURS || self->at.file == FILE_HALVES)
         return KB_MATH_EMULATED;
     return self->at.options->has_fast_math ? KB_MATH_FAST : KB_MATH_EXACT;
 }
@@ -260,7 +263,7 @@ static void read_instruction(scanner *self, kb_span mnemonic, kb_span operands)
 {
     if (kb_word_is_among(mnemonic, "jmp jmpq b br ret retq"))
         end_block(self);
-    else if (is_counted(self) && !self->is_in_uncounted_function)
+    else if (is_counted(self) && self->at.file != FILE_HALVES && !self->is_in_uncounted_function)
         kb_operations_add_instruction(operations_here(self),
                                       kb_label_format("%.*s", KB_SPAN_ARGS(mnemonic)).text,
                                       operands, math_mode(self));
