@@ -168,7 +168,9 @@ def score(options: argparse.Namespace) -> None:
     print("|---|---|---|---|---|---|")
     for family in families:
         print_row(family + " (held out)" * (family in HELD_OUT), [family], measured, estimated)
-    print_row("All fitted", [name for name in families if name not in HELD_OUT], measured, estimated)
+    print_row(
+        "All fitted", [name for name in families if name not in HELD_OUT], measured, estimated
+    )
     print_row("All held out", list(HELD_OUT), measured, estimated)
     print_crowned(measured, estimated)
 

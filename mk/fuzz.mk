@@ -12,7 +12,7 @@ FUZZ_NAMES := $(notdir $(wildcard tests/fuzz/seeds/*))
 FUZZ_SOURCES := $(call find,base spec project app/simulate llm/replies,-name '*.c' ! -path '*/inject/*') \
                 $(wildcard core/tune/*.c) core/details.c core/findings.c \
                 $(addprefix eval/host/triage/,counters.c diagnose.c line_work.c) \
-                $(addprefix eval/worker/sim/,sites.c operations.c) \
+                $(addprefix eval/worker/sim/,sites.c operations.c inlining.c) \
                 llm/template.c llm/services/sse.c app/tools/mcp_messages.c eval/protocol/protocol.c
 FUZZ_SANITIZER := -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 CI_TARGETS += fuzz

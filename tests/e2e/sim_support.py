@@ -1,5 +1,8 @@
 """A transpose whose timed size is far too large to run in full, and kernels for it."""
 
+import os
+import tempfile
+
 from support import TestCase
 
 TASK = """\
@@ -54,8 +57,16 @@ def first_finding(verdict):
 
 
 class SimTestCase(TestCase):
+    """The tests of a class share one cache, so that the harness is compiled once."""
+
+    @classmethod
+    def setUpClass(cls):
+        cls.cache = tempfile.TemporaryDirectory(prefix="kbench-cache-")
+        cls.addClassCleanup(cls.cache.cleanup)
+
     def setUp(self):
         super().setUp()
+        os.environ["XDG_CACHE_HOME"] = self.cache.name
         self.write("task.ini", TASK)
         self.write("naive.cu", NAIVE)
 

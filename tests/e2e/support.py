@@ -92,7 +92,9 @@ def isolated_environment(folder: Path) -> dict[str, str]:
     # Which rewrites are tuned, and to what, depends on timings: a test that wants it asks for it.
     (home / ".config/kbench-tui").mkdir(parents=True)
     # Without a GPU the default device is sim, which takes longer, so that is asked for too.
-    device = "" if Path("/dev/nvidiactl").exists() or Path("/dev/kfd").exists() else "device = cpu\n"
+    device = (
+        "" if Path("/dev/nvidiactl").exists() or Path("/dev/kfd").exists() else "device = cpu\n"
+    )
     (home / ".config/kbench-tui/config.ini").write_text("tune-trials = 0\n" + device)
     reports = f"log_path={folder}/reports/report:exitcode=99"
     # Kernels crash on purpose, and the worker has to see the signal as it would in a plain build.

@@ -38,6 +38,13 @@ class SimEstimatesTest(SimTestCase):
         self.assertAlmostEqual(verdict["speedup"], 1, delta=0.1)
         self.assertEqual(first_finding(verdict), ("uncoalesced", 6))
 
+    def test_code_from_a_header_has_the_line_that_calls_it(self):
+        self.write("put.cuh", "__device__ inline void put(float *to, float x) { *to = x; }\n")
+        store = "{ float value = x[row * N + column];\nput(&y[column * N + row], value); }"
+        source = NAIVE.replace("y[column * N + row] = x[row * N + column];", store)
+        verdict = self.check('#include "put.cuh"\n' + source)
+        self.assertEqual(first_finding(verdict), ("uncoalesced", 8))
+
     def test_a_faster_memory_gives_a_shorter_time(self):
         on_h200 = self.check(tiled(), device="sim:h200")
         self.assertEqual(on_h200["device"], "sim (H200)")

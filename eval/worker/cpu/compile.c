@@ -40,7 +40,7 @@
  * nothing is vectorized, and no branch is removed by copying what follows it. */
 #define SIMULATING_FLAGS "-DKB_SIMULATED -O3 -fno-optimize-sibling-calls"
 #define GCC_SIMULATING_FLAGS                                                                       \
-    "-gstatement-frontiers -fno-tree-vectorize -fno-thread-jumps -fno-tree-dominator-opts "        \
+    "-gdwarf-5 -g1 -dA -fno-tree-vectorize -fno-thread-jumps -fno-tree-dominator-opts "            \
     "-fno-split-paths -fno-split-loops -fno-unswitch-loops -fno-peel-loops -fno-reorder-blocks "   \
     "-fno-tree-loop-distribute-patterns -fno-loop-unroll-and-jam -fno-loop-interchange "           \
     "-fno-predictive-commoning -fno-version-loops-for-strides -fno-ipa-cp -fno-ipa-icf "           \

@@ -1,6 +1,7 @@
 #include "eval/worker/sim/sites.h"
 
 #include "base/text.h"
+#include "eval/worker/sim/inlining.h"
 #include "eval/worker/sim/operations.h"
 #include "spec/cpp/tokens.h"
 
@@ -43,13 +44,12 @@ typedef struct {
     const kb_site_options *options;
     file_kind files[MOST_FILES];
     file_kind file;
-    int line;           /* In the kernel's file. Code from a header gets the next one's. */
-    int statement_line; /* Of the last statement there that has begun. */
-    bool is_mid_statement;
+    int line; /* The last one in the kernel's file. */
 } position;
 
 typedef struct {
     position at;
+    kb_inlining inlining;
     kb_buffer *out;
     kb_buffer calls; /* These two are rows of the table. */
     kb_buffer others;
@@ -115,14 +115,8 @@ static void follow_directive(position *at, kb_span directive, kb_span rest)
     }
     at->file = at->files[number];
     int line = take_number(&rest);
-    if (kb_span_find(rest, "is_stmt"))
-        at->is_mid_statement = kb_span_find(rest, "is_stmt 0");
-    if (at->file != FILE_KERNEL) {
-        at->line = at->statement_line;
-    } else if (line > 0 && line < MOST_LINES) {
+    if (at->file == FILE_KERNEL && line > 0 && line < MOST_LINES)
         at->line = line;
-        at->statement_line = at->is_mid_statement && at->statement_line ? at->statement_line : line;
-    }
 }
 
 /* A sine has a rare slow path that uses local memory, and printf puts its arguments there. */
@@ -174,9 +168,17 @@ static void end_block(scanner *self)
     self->block = -1;
 }
 
+/* Code from a header gets the line that called it. Where the compiler does not say which that is,
+ * it gets the last line before it. */
+static int line_here(const scanner *self)
+{
+    int call_line = self->at.file == FILE_KERNEL ? 0 : kb_inlining_line(&self->inlining);
+    return call_line > 0 ? call_line : self->at.line;
+}
+
 static kb_operations *operations_here(scanner *self)
 {
-    int line = self->at.line;
+    int line = line_here(self);
     KB_EACH (part, self->parts) {
         if (part->line == line)
             return &part->operations;
@@ -214,7 +216,7 @@ static void read_call(scanner *self, kb_span line, kb_span operand)
         return;
     kb_label label = kb_label_format(LABEL, self->call_count);
     kb_buffer_printf(self->out, "%s:\n", label.text);
-    add_row(&self->calls, label.text, KB_ROW_CALL, self->at.line, 0, NULL);
+    add_row(&self->calls, label.text, KB_ROW_CALL, line_here(self), 0, NULL);
     if (is_branch) {
         end_block(self);
         self->block = self->call_count;
@@ -254,7 +256,6 @@ static void begin_function(scanner *self)
     end_block(self);
     self->parts.count = 0;
     self->at.line = 0;
-    self->at.statement_line = 0;
     self->is_at_function_start = true;
 }
 
@@ -278,7 +279,9 @@ static void read_line(scanner *self, kb_span line)
         return;
     }
     kb_buffer_printf(self->out, "%.*s\n", KB_SPAN_ARGS(line));
-    if (kb_span_starts(word, "."))
+    if (kb_span_starts(word, ".L"))
+        kb_inlining_pass_label(&self->inlining, word);
+    else if (kb_span_starts(word, "."))
         read_directive(self, word, rest);
     else if (kb_span_ends(word, ":"))
         begin_function(self);
@@ -290,6 +293,7 @@ bool kb_sites_add_table(kb_buffer *out, const char *assembly, const kb_site_opti
 {
     scanner *self = KB_NEW(scanner);
     *self = (scanner){.at.options = options, .out = out, .block = -1};
+    self->inlining = kb_inlining_read(assembly, last_part(options->file));
     if (options->ptx)
         find_local_accesses(self, options->ptx);
     kb_span rest = kb_span_of(assembly);
@@ -302,6 +306,7 @@ bool kb_sites_add_table(kb_buffer *out, const char *assembly, const kb_site_opti
     bool fits = self->call_count < KB_MAX_SITES;
     kb_buffer_free(&self->calls);
     kb_buffer_free(&self->others);
+    kb_inlining_free(&self->inlining);
     free(self->parts.items);
     free(self->local_accesses.items);
     free(self);

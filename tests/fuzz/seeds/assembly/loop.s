@@ -11,3 +11,10 @@ _Z1kPf:
 	.loc 2 9 1
 	jmp	.L2
 	.comm	_ZZ1kPfE3sum,4,16
+.LBB1:
+.LBE1:
+	.section	.debug_info
+	.long	.LLRL2	# DW_AT_ranges
+	.byte	0x1	# DW_AT_call_file (kernel.cu)
+	.byte	0xa	# DW_AT_call_line
+	.uleb128 .LBB1-.LBB0	# Range begin address (*.LLRL2)
