@@ -1,5 +1,6 @@
 /* Compares the project's kernel, and all that it uses, with the task's copy. */
 #include "base/file.h"
+#include "base/hash.h"
 #include "project/apply/sources.h"
 #include "project/export/rewrite.h"
 
@@ -51,17 +52,28 @@ static void mark_surely_included(bool *marks, const kb_project *project, size_t 
         mark_surely_included(marks, project, *header);
 }
 
-/* Whether init has found a definition in the file: of this name, or with NULL of any. */
-static bool is_listed(const cJSON *definitions, const kb_project_file *source, const char *name)
+static uint64_t key_of(const char *path, const char *name)
 {
+    return kb_hash_text(name, kb_hash_text(kb_path_name(path), 0));
+}
+
+/* The map has a key for each name in each file, and one with an empty name for each file. */
+static kb_map index_definitions(const cJSON *definitions)
+{
+    kb_map listed = {0};
     const cJSON *entry;
     cJSON_ArrayForEach (entry, definitions) {
-        const char *file = kb_path_name(kb_json_string(entry, "file"));
-        if (strcmp(file, kb_path_name(source->file->path)) == 0 &&
-            (!name || strcmp(name, kb_json_string(entry, "name")) == 0))
-            return true;
+        const char *file = kb_json_string(entry, "file");
+        kb_map_set(&listed, key_of(file, ""), 1);
+        kb_map_set(&listed, key_of(file, kb_json_string(entry, "name")), 1);
     }
-    return false;
+    return listed;
+}
+
+/* Whether init has found a definition in the file: of this name, or with "" of any. */
+static bool is_listed(const kb_map *listed, const kb_project_file *source, const char *name)
+{
+    return kb_map_get(listed, key_of(source->file->path, name)) != 0;
 }
 
 /* init has left out the host's functions, and perhaps what an #if governs. */
@@ -84,9 +96,10 @@ static bool would_have_been_listed(const kb_project_file *source, kb_span name)
 /* Looks for a new overload or macro in the files that are compiled with the kernel. */
 static int check_other_files(const kb_project *project, const cJSON *definitions, kb_error *err)
 {
+    kb_map listed = index_definitions(definitions);
     bool *is_compiled = kb_alloc(project->count, sizeof *is_compiled);
     for (size_t i = 0; i < project->count; i++) {
-        if (i == 0 || is_listed(definitions, &project->items[i], NULL))
+        if (i == 0 || is_listed(&listed, &project->items[i], ""))
             mark_surely_included(is_compiled, project, i);
     }
     int status = KB_OK;
@@ -95,12 +108,13 @@ static int check_other_files(const kb_project *project, const cJSON *definitions
         const char *name = kb_json_string(entry, "name");
         KB_EACH (source, *project) {
             if (status == KB_OK && is_compiled[source - project->items] &&
-                would_have_been_listed(source, kb_span_of(name)) &&
-                !is_listed(definitions, source, name))
+                !is_listed(&listed, source, name) &&
+                would_have_been_listed(source, kb_span_of(name)))
                 status = refuse_changed(source, kb_span_of(name), err);
         }
     }
     free(is_compiled);
+    kb_map_free(&listed);
     return status;
 }
 
