@@ -33,9 +33,10 @@ static const struct {
     [KB_FINDING_SPILL] = {"spill", "spills to local memory",
                           "Keep fewer values alive, loosen __launch_bounds__, or unroll the loops "
                           "so that every index into a local array is a constant."},
-    [KB_FINDING_OCCUPANCY] = {"occupancy", "low occupancy",
-                              "Use blocks of 128 to 512 threads, and less shared memory or fewer "
-                              "registers in each, so that more warps can hide the waiting."},
+    [KB_FINDING_OCCUPANCY] =
+        {"occupancy", "low occupancy",
+         "Use less of what limits it, so that more warps can hide the waiting. "
+         "The second argument of __launch_bounds__ lowers the registers."},
     [KB_FINDING_TOO_FEW_BLOCKS] = {"too_few_blocks", "too few blocks",
                                    "Divide the work among more blocks, so that every "
                                    "multiprocessor has several."},

@@ -28,7 +28,7 @@ int kb_answer_task(char **out, const kb_saved *saved, kb_error *err)
     /* Only an open device knows how many trials a tuning run gets. */
     cJSON *facts = cJSON_CreateObject();
     const char *trials = kb_settings_find(&state->settings, kb_option_tune_trials.name);
-    kb_json_add_string(facts, "tuning_trials", trials ? trials : "8 or more");
+    kb_json_add_string(facts, "tuning_trials", trials ? trials : "64");
     kb_prompt_request request = {
         .role = "tools/task",
         .parents = {1, {state->best != KB_NONE ? state->best : KB_START}},
@@ -89,7 +89,8 @@ static void add_row(kb_buffer *out, const kb_saved *saved, const kb_candidate *c
     kb_buffer_printf(out, "#%d", candidate->id);
     if (candidate->parent != KB_NONE)
         kb_buffer_printf(out, " from #%d", candidate->parent);
-    kb_buffer_printf(out, " (%s): ", kb_candidate_maker(candidate));
+    kb_buffer_printf(out, " (%s%s): ", candidate->author ? "by " : "",
+                     kb_candidate_maker(candidate));
     if (candidate->status == KB_STATUS_OK)
         kb_buffer_printf(out, "%s%s, %sx", kb_label_time(candidate->time_us).text,
                          kb_device_is_sim(kb_state_device(state)) ? " estimated" : "",

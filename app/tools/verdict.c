@@ -7,11 +7,12 @@
 #include "core/session/cause.h"
 #include "eval/protocol/buffer_fault.h"
 
-#define LEAST_SPREAD 1.03 /* A tunable that changes the time by less is not mentioned. */
+#define LEAST_SPREAD 1.03  /* A tunable that changes the time by less has no real effect. */
+#define LEAST_CHANGE 0.01  /* A smaller change against the parent is not mentioned. */
+#define MOST_LAUNCH_US 5.0 /* About what a kernel that does nothing is timed at. */
 
 enum {
-    MOST_SIZES = 6,
-    MOST_EFFECTS = 4,
+    MOST_SIZES = 8
 };
 
 static const kb_verdict_event *verdict_of(const kb_state *state, kb_id candidate)
@@ -54,7 +55,8 @@ char *kb_answer_first_verdict(const kb_saved *saved, kb_id candidate)
     kb_status status = kb_state_candidate(saved->state, candidate)->status;
     if (status != KB_STATUS_OK)
         return kb_format("#%d, first verdict: %s", candidate, kb_status_names[status]);
-    return kb_format("#%d, first verdict: correct, %s", candidate, time_of(saved, candidate).text);
+    return kb_format("#%d, first verdict: correct, %s (before any tuning and confirmation)",
+                     candidate, time_of(saved, candidate).text);
 }
 
 static void add_standing(kb_buffer *out, const kb_saved *saved, kb_id id)
@@ -77,19 +79,22 @@ static void add_standing(kb_buffer *out, const kb_saved *saved, kb_id id)
                          "The best is still #%d, since no confirmation has shown a clear gain.\n",
                          state->best);
     else
-        kb_buffer_printf(out, "The best is #%d, and this takes %sx as long.\n", state->best,
-                         kb_label_ratio(ratio).text);
+        kb_buffer_printf(out, "The best is #%d, at %s. This takes %.1f%% longer.\n", state->best,
+                         kb_label_time(candidate->time_us / ratio).text, 100 * (ratio - 1));
 }
 
 static void add_effects(kb_buffer *out, const kb_trial_table *table)
 {
     kb_importance importance = kb_importance_of(table);
-    for (size_t i = 0; i < KB_MIN(importance.count, (size_t)MOST_EFFECTS); i++) {
+    for (size_t i = 0; i < importance.count; i++) {
         const kb_effect *effect = &importance.effects[i];
         if (effect->spread >= LEAST_SPREAD)
             kb_buffer_printf(out, "  %s changes the time by up to %sx\n",
                              table->factors.items[effect->factor].name,
                              kb_label_ratio(effect->spread).text);
+        else
+            kb_buffer_printf(out, "  %s hardly changes it\n",
+                             table->factors.items[effect->factor].name);
     }
 }
 
@@ -131,7 +136,7 @@ static void add_resources(kb_buffer *out, const kb_verdict_event *verdict)
 {
     if (verdict->registers <= 0)
         return;
-    kb_buffer_printf(out, "%d registers a thread", verdict->registers);
+    kb_buffer_printf(out, "Its launches use up to %d registers a thread", verdict->registers);
     if (verdict->shared_bytes > 0)
         kb_buffer_printf(out, ", %d bytes of shared memory a block", verdict->shared_bytes);
     if (verdict->spill_bytes > 0)
@@ -142,40 +147,80 @@ static void add_resources(kb_buffer *out, const kb_verdict_event *verdict)
 typedef struct {
     const char *label;
     double time_us;
+    double share;    /* Of the score. */
+    double limit_us; /* NaN if the task does not say how much work the size is. */
     double speedup;
-    double share_of_limit; /* NaN if the task does not say how much work the size is. */
+    double over_parent; /* Its time over the parent's. */
+    double weakness;
 } timed_size;
 
 static int weakest_first(const void *left, const void *right)
 {
     const timed_size *a = left;
     const timed_size *b = right;
-    bool has_limits = a->share_of_limit > 0 && b->share_of_limit > 0;
-    double difference =
-        has_limits ? a->share_of_limit - b->share_of_limit : a->speedup - b->speedup;
-    return (difference > 0) - (difference < 0);
+    return (a->weakness < b->weakness) - (a->weakness > b->weakness);
+}
+
+/* A size is weak if the score would gain much from its reaching the limit. No size can shed the
+ * cost of a launch, for which the least excess over a limit stands. Without limits, a size is weak
+ * if it counts for much and has gained little. */
+static void rate_sizes(timed_size *sizes, size_t count)
+{
+    double launch_us = MOST_LAUNCH_US;
+    bool has_limits = true;
+    for (size_t i = 0; i < count; i++) {
+        has_limits = has_limits && sizes[i].limit_us > 0;
+        launch_us = fmin(launch_us, fmax(sizes[i].time_us - sizes[i].limit_us, 0));
+    }
+    for (timed_size *size = sizes; size < sizes + count; size++) {
+        double room = has_limits ? log(size->time_us / (size->limit_us + launch_us))
+                                 : 1 / (size->speedup > 0 ? size->speedup : 1);
+        size->weakness = size->share * room;
+    }
+}
+
+static double time_at(const kb_state *state, kb_id candidate, size_t size)
+{
+    kb_id trial = kb_state_candidate(state, candidate)->trial;
+    return kb_state_measurement(state, trial, state->device, size)->time_us;
 }
 
 static size_t list_timed_sizes(timed_size out[KB_MAX_SIZES], const kb_saved *saved, kb_id id)
 {
     const kb_state *state = saved->state;
     const kb_task *task = saved->task;
-    kb_id trial = kb_state_candidate(state, id)->trial;
-    kb_id start = kb_state_candidate(state, KB_START)->trial;
+    const kb_device_facts *device = kb_state_device(state);
+    kb_id parent = kb_state_candidate(state, id)->parent;
     size_t count = 0;
     for (size_t i = 0; i < task->sizes.count; i++) {
-        double time_us = kb_state_measurement(state, trial, state->device, i)->time_us;
+        double time_us = time_at(state, id, i);
         if (!(time_us > 0) || task->sizes.items[i].kind == KB_SIZE_HIDDEN)
             continue;
         out[count++] = (timed_size){
-            task->sizes.items[i].label,
-            time_us,
-            kb_state_measurement(state, start, state->device, i)->time_us / time_us,
-            kb_device_size_limit_us(kb_state_device(state), task, i) / time_us,
+            .label = task->sizes.items[i].label,
+            .time_us = time_us,
+            .share = kb_device_share(device, task, i),
+            .limit_us = kb_device_size_limit_us(device, task, i),
+            .speedup = time_at(state, KB_START, i) / time_us,
+            .over_parent = parent > KB_START ? time_us / time_at(state, parent, i) : NAN,
         };
     }
+    rate_sizes(out, count);
     qsort(out, count, sizeof *out, weakest_first);
     return count;
+}
+
+static void add_size(kb_buffer *out, const timed_size *size)
+{
+    kb_buffer_printf(out, "  %s (%.3g%% of the score): %s", size->label, 100 * size->share,
+                     kb_label_time(size->time_us).text);
+    if (size->speedup > 0)
+        kb_buffer_printf(out, ", %sx the start", kb_label_ratio(size->speedup).text);
+    if (fabs(size->over_parent - 1) >= LEAST_CHANGE)
+        kb_buffer_printf(out, ", %+.0f%% on its parent's time", 100 * (size->over_parent - 1));
+    if (size->limit_us > 0)
+        kb_buffer_printf(out, "; the limit is %s and a launch", kb_label_time(size->limit_us).text);
+    kb_buffer_putc(out, '\n');
 }
 
 static void add_sizes(kb_buffer *out, const kb_saved *saved, kb_id id)
@@ -186,17 +231,17 @@ static void add_sizes(kb_buffer *out, const kb_saved *saved, kb_id id)
         kb_buffer_printf(out, "It is timed at %s.\n", sizes[0].label);
     if (count < 2)
         return;
-    kb_buffer_puts(out, "The timed sizes, the weakest first:\n");
-    for (size_t i = 0; i < KB_MIN(count, (size_t)MOST_SIZES); i++) {
-        kb_buffer_printf(out, "  %s: %s", sizes[i].label, kb_label_time(sizes[i].time_us).text);
-        if (sizes[i].speedup > 0)
-            kb_buffer_printf(out, ", %sx the start", kb_label_ratio(sizes[i].speedup).text);
-        if (sizes[i].share_of_limit > 0)
-            kb_buffer_printf(out, ", %.0f%% of the limit", 100 * sizes[i].share_of_limit);
-        kb_buffer_putc(out, '\n');
+    kb_buffer_puts(out, "The weakest sizes, where the score has the most to gain:\n");
+    double other_shares = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (i < MOST_SIZES)
+            add_size(out, &sizes[i]);
+        else
+            other_shares += sizes[i].share;
     }
     if (count > MOST_SIZES)
-        kb_buffer_printf(out, "  and %zu more\n", count - MOST_SIZES);
+        kb_buffer_printf(out, "  The other %zu make up %.0f%% of the score.\n", count - MOST_SIZES,
+                         100 * other_shares);
 }
 
 /* Those of the inspection if there is one, since it says more than a verdict. */
@@ -230,6 +275,8 @@ static void add_findings(kb_buffer *out, const kb_details *details, const kb_sav
     const kb_profile *profile = details->profile;
     if (!profile)
         return;
+    if (details->size)
+        kb_buffer_printf(out, "It was profiled at %s alone. ", details->size);
     if (profile->bottleneck != KB_BOTTLENECK_UNKNOWN)
         kb_buffer_printf(out, "Its bottleneck is %s. ", kb_bottleneck_names[profile->bottleneck]);
     else if (!kb_profile_has_diagnosis(profile))
@@ -237,6 +284,9 @@ static void add_findings(kb_buffer *out, const kb_details *details, const kb_sav
     char *source = kb_texts_kernel(saved->texts, saved->state, candidate);
     kb_profile_describe(out, profile, source);
     free(source);
+    if (profile->findings.count > 0)
+        kb_buffer_puts(out, "A finding's share is what mending it may save. No fault was found in "
+                            "the rest of the time.\n");
 }
 
 char *kb_answer_verdict(const kb_saved *saved, kb_id candidate)

@@ -29,7 +29,7 @@ class ToolsTest(AgentTestCase):
         self.assertTrue(right["is_best"])
 
         history = self.kbench("history").stdout
-        self.assertRegex(history, r"#2 from #1 \(ada--2J\): wrong \| Triple.\n +why: .*y\[0\]")
+        self.assertRegex(history, r"#2 from #1 \(by ada--2J\): wrong \| Triple.\n +why: .*y\[0\]")
         self.assertRegex(history, r"#4 from #1 .*the best \| Store once.")
         for text in (task, hidden, history):
             self.assertNotIn("257", text)

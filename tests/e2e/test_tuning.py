@@ -140,7 +140,7 @@ class Joined(TestCase):
         self.assertEqual(rewrite["trials"][1]["config"], {"BLOCK": 64})
         prompt = (self.folder / "prompt").read_text()
         self.assertIn("Those values won among 3 configurations; the first took", prompt)
-        self.assertIn("a tuner tries 8 other configurations before it is ranked", prompt)
+        self.assertIn("a tuner tries up to 8 other configurations before it is ranked", prompt)
 
     def test_a_preset_tunes_nothing(self):
         self.write(self.home / ".config/kbench-tui/config.ini", "tune-trials = 9\n")

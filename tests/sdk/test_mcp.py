@@ -43,7 +43,7 @@ class ClientTest(AgentTestCase):
         self.assertIn("Its launches", await call("profile"))
         with self.assertRaises(TimeoutError):
             await asyncio.wait_for(call("probe", arguments={"source": ENDLESS}), 0.2)
-        self.assertIn("#2 from #1 (tester)", await call("history"))
+        self.assertIn("#2 from #1 (by tester)", await call("history"))
 
     def drive(self, mode):
         """Gives the version that the two ends have agreed on."""

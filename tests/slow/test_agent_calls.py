@@ -129,6 +129,20 @@ class OpeningTest(AgentTestCase):
         self.assertEqual(pages[2], "The answer has only 2 pages.")
 
 
+class VerdictTest(AgentTestCase):
+    def test_the_weakest_size_is_the_one_at_which_the_score_has_most_to_gain(self):
+        # The tiny size is the farthest from its limit, but all of its time goes to the launch.
+        sizes = "time = N={2000, 1000000, 2000000}"
+        self.write_task(ini=TINY_TASK.replace("time   = N=1048576", sizes))
+        self.listen(device="sim")
+        slow = (
+            "for (int k = 0; k < (N == 1000000 ? 50 : 1); k++) ((volatile float *)y)[i] = 2 * x[i];"
+        )
+        text = self.submit(plain_kernel(body=slow), "--quick")["text"]
+        self.assertRegex(text, r"most to gain:\n  N=1000000 \(33.3% of the score\)")
+        self.assertIn("It was profiled at N=", text)
+
+
 class FreshSizesTest(AgentTestCase):
     def test_a_kernel_for_the_listed_sizes_alone_does_not_become_the_best_on_a_far_end(self):
         self.write_task(start=SLOW_START)

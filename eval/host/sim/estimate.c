@@ -193,6 +193,8 @@ static int read_counts(kb_runner *runner, const kb_loaded_kernel *loaded, size_t
     if (status == KB_OK && wants_profile) {
         kb_profile_free(report->details.profile);
         report->details.profile = kb_sim_diagnose(&subject);
+        free(report->details.size);
+        report->details.size = kb_strdup(kernel->task->sizes.items[size].label);
     }
     kb_launch_count_list_free(&launches);
     return status;

@@ -145,6 +145,7 @@ void kb_triage_launches(const kb_triage_subject *subject)
 {
     const kb_build *build = subject->build;
     const kb_size *size = &subject->context->task->sizes.items[subject->size];
+    free(subject->report->details.size);
     subject->report->details.size = kb_strdup(size->label);
     kb_plan plan;
     kb_error ignored;
