@@ -115,7 +115,7 @@ def read_times(path: Path) -> Times:
 
 
 def print_row(name: str, families: list[str], measured: Times, estimated: Times) -> None:
-    """Compares only kernels of one family at one size. A kernel with no estimate loses its pairs."""
+    """A pair has one family and one size. A kernel with no estimate loses all its pairs."""
     kernels = [kernel for kernel in measured if kernel.family in families]
     groups = defaultdict(list)
     for kernel in kernels:

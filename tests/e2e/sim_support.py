@@ -31,7 +31,7 @@ __global__ void turn(const float *x, float *y, int N)
 
 
 def tiled(pad=1, barrier="__syncthreads();", last=""):
-    """The tile is written on line 8 and read on line 13. `barrier` is line 9, and `last` line 14."""
+    """Line 8 writes the tile, and line 13 reads it. `barrier` is line 9, and `last` line 14."""
     return f"""\
 //@ launch turn<<<dim3(cdiv(N, 32), cdiv(N, 32)), dim3(32, 8)>>>(x, y, N)
 __global__ void turn(const float *x, float *y, int N)

@@ -80,8 +80,8 @@ static void place_blocks(sampling *self)
     kb_device_facts facts = kb_sim_gpu_facts(gpu);
     int64_t registers = out->registers > 0 ? out->registers : ASSUMED_REGISTERS;
     double share = kb_occupancy_of(&facts, out->threads, registers, out->shared_bytes).share;
-    out->resident_blocks =
-        (int32_t)lround(share * gpu->threads_per_sm / KB_ROUND_UP(out->threads, KB_CPU_WARP_SIZE));
+    int places = KB_ROUND_UP(out->threads, KB_CPU_WARP_SIZE);
+    out->resident_blocks = (int32_t)lround(share * gpu->threads_per_sm / places);
 
     double on_sm = fmax(fmin(out->resident_blocks, ceil((double)out->blocks / gpu->sm_count)), 1);
     double l1_bytes = 1024.0 * gpu->l1_kib - on_sm * (out->shared_bytes + 1024);

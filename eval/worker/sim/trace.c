@@ -195,7 +195,7 @@ void kb_trace_close(kb_block_trace *trace)
 
 static void begin_block(kb_block_trace *trace, const kb_geometry *geometry, kb_trace_limits limits)
 {
-    trace->threads = geometry->block[0] * geometry->block[1] * geometry->block[2];
+    trace->threads = KB_MAX(geometry->block[0] * geometry->block[1] * geometry->block[2], 1);
     trace->is_whole = true;
     trace->is_cut = false;
     trace->may_spin = false;
