@@ -238,7 +238,8 @@ static void note_crash(kb_sim_fault *fault, const char *message)
         return;
     const kb_code_point *access = recorder.last_access;
     bool names_region = access && access->region && strstr(message, "illegal memory access");
-    *fault = (kb_sim_fault){.kind = KB_SIM_FAULT_STRAY, .line = recorder.last_line};
+    bool has_line = strstr(message, kb_label_format(":%d: ", recorder.last_line).text) != NULL;
+    *fault = (kb_sim_fault){.kind = KB_SIM_FAULT_STRAY, .line = has_line ? 0 : recorder.last_line};
     snprintf(fault->text, sizeof fault->text, "%s%s%s", message,
              names_region ? "; until then this line accessed " : "",
              names_region ? access->region->name.text : "");

@@ -108,7 +108,7 @@ extern "C" int fesetround(int mode) noexcept;
 namespace kb_cpu
 {
 /* The function's operands must be volatile, so that it reads them after the mode has changed. */
-template <class T, class Function> inline T rounded(rounding mode, Function compute)
+template <class T, class Function> KB_INSTRUCTION inline T rounded(rounding mode, Function compute)
 {
 #ifdef __x86_64__
     constexpr int codes[] = {0, 0xc00, 0x800, 0x400}; /* As in <fenv.h>. */
