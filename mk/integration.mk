@@ -50,7 +50,7 @@ $(ROCM_ENV)/lib/libhiprtc.so:
 # position-independent build of that device; the linker takes only what it uses from parts.a.
 DOUBLE_SOURCES = $(wildcard tests/hip/double/*.c)
 DOUBLE_PARTS = $(patsubst %.c,$(BUILD)/obj/pic/%.o,$(filter base/% spec/% eval/protocol/% \
-               eval/worker/cpu/% eval/worker/compile/% eval/worker/run/%,$(SOURCES)))
+               eval/worker/%,$(SOURCES)))
 DOUBLES = $(BUILD)/double-5/lib/libamdhip64.so $(BUILD)/double-6/lib/libamdhip64.so
 
 $(BUILD)/obj/pic/%.o: %.c | $(BUILD)/prerequisites

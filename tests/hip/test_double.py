@@ -40,6 +40,8 @@ class DoubleTestCase(support.TestCase):
         super().setUp()
         os.environ["ROCM_PATH"] = str(support.BUILD / f"double-{self.release}")
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
+        config = Path.home() / ".config/kbench-tui/config.ini"
+        config.write_text(config.read_text().replace("device = cpu\n", ""))
 
     def cards(self, **options):
         devices = self.kbench_json("devices", **options)["devices"]
@@ -76,7 +78,7 @@ class Rocm6Test(amd.Running, DoubleTestCase):
         words = "check", self.task("scale"), amd.SCALE / "reference.cu"
         self.assertIn("Test double", self.kbench_json(*words)["device"])
         hidden = {"HIP_VISIBLE_DEVICES": "-1"}
-        self.assertRegex(self.kbench_json(*words, env=hidden)["device"], "^cpu")
+        self.assertRegex(self.kbench_json(*words, env=hidden)["device"], "^sim")
         if not Path("/dev/kfd").exists():
             self.assertIn("no AMD driver here (/dev/kfd)", self.cards(env=hidden)[0]["problem"])
 
