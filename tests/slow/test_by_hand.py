@@ -28,7 +28,8 @@ class Check(support.TestCase):
 
     def test_watching_judges_each_save_against_the_last_correct_one(self) -> None:
         self.write("k.cu", support.tiny_kernel(SLOW))
-        watcher = self.start("check", self.write_task(), "k.cu", "--device=cpu", "--watch", "--json")
+        words = ("check", self.write_task(), "k.cu", "--device=cpu")
+        watcher = self.start(*words, "--watch", "--json")
         assert watcher.stdout
         verdicts = (json.loads(line) for line in watcher.stdout)
         self.assertIsNone(next(verdicts)["speedup_over_last"])
