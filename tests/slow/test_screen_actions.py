@@ -55,7 +55,8 @@ class Actions(ScreenCase):
         self.press("Enter Left", "Press P to profile")
         self.press("P", "#1 is profiled")
         self.wait_until_gone("Press P to profile")
-        self.assertEqual(self.rows("SELECT candidate, topic FROM note"), [(1, "inspection")])
+        notes = self.rows("SELECT candidate, topic FROM note")
+        self.assertEqual(notes, [(1, "inspecting"), (1, "inspection")])
         self.press("Right t", "Configurations tried", "BLOCK=32", "BLOCK=128", "BLOCK=256")
         self.assertEqual(self.rows("SELECT count(*) FROM trial WHERE candidate = 2"), [(4,)])
         self.quit()
@@ -173,6 +174,7 @@ class Teaching(ScreenCase):
         self.press("Q", "go on with: kbench-tui resume s")
 
     def test_the_start_screen_begins_a_search_and_offers_it_the_next_time(self):
+        self.write(self.home / ".config/kbench-tui/config.ini", "")
         self.screen = self.terminal()
         self.screen.wait_for_text("rmsnorm", "$ kbench-tui run")
         self.press("G Enter", "Task:")

@@ -120,19 +120,16 @@ static bool is_lesson_open(const kb_ui *ui)
     return ui->session->is_lesson && ui->state->phase == KB_PHASE_FINISHED;
 }
 
-/* More samples would not help such a search. */
+/* More samples would not help a search that has no model, and no values of tunables left to try. */
 static bool has_run_out(const kb_ui *ui)
 {
     const kb_state *state = ui->state;
-    if (state->phase != KB_PHASE_FINISHED || ui->player)
+    const char *model = kb_setting_string(ui->session->settings, &kb_option_model);
+    if (state->phase != KB_PHASE_FINISHED || ui->player || strcmp(model, "none") != 0)
         return false;
-    bool has_model =
-        strcmp(kb_setting_string(ui->session->settings, &kb_option_model), "none") != 0;
-    bool has_nothing_to_tune =
-        !*kb_state_config(state, state->best) && !*kb_state_config(state, KB_START);
-    return kb_span_starts(kb_span_of(state->phase_reason), "nothing is left") ||
-           (!has_model &&
-            (has_nothing_to_tune || (state->reach > 0 && state->made >= state->reach)));
+    bool has_tunables = *kb_state_config(state, state->best) || *kb_state_config(state, KB_START);
+    return !has_tunables || (state->reach > 0 && state->made >= state->reach) ||
+           kb_span_starts(kb_span_of(state->phase_reason), "nothing is left");
 }
 
 static void draw_phase(const kb_ui *ui, kb_pen *pen)
