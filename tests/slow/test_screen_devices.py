@@ -25,7 +25,7 @@ class Switch(ScreenCase):
         self.assertEqual(self.rows(TIMED.format(2)), [(1,), (CORRECT,)])
 
         self.press("d", "ssh://other/cpu", "in use", "other…")
-        self.click("cpu (")
+        self.press("End Up Up", "▸cpu ")
         self.press("Enter", "tiny on cpu (")
         self.enter(f"#{CORRECT}")
         self.press("r")
