@@ -510,7 +510,11 @@ static void start_fork(kb_engine *engine, kb_id candidate)
             kb_engine_record(engine,
                              (kb_event){.kind = KB_EVENT_OUTCOME, .outcome = {step, KB_NONE}});
     }
-    /* A kernel that failed is there to be mended by hand, so the search goes on from above it. */
+    /* A kernel that failed is there to be mended by hand. It gets this device's verdict, and the
+     * search goes on from above it. */
+    const kb_candidate *forked = kb_state_candidate(state, candidate);
+    if (!kb_candidate_is_usable(forked))
+        kb_trials_enqueue(engine, forked->trial, KB_JOB_EVALUATE, true);
     while (candidate > KB_START && !kb_candidate_is_usable(kb_state_candidate(state, candidate)))
         candidate = KB_MAX(kb_state_candidate(state, candidate)->parent, KB_START);
     kb_search_restart(engine, candidate);

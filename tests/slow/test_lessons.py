@@ -35,6 +35,11 @@ class Lessons(ScreenCase):
                     source = support.ROOT / "lessons" / lesson / f"{step['id']}.cu"
                     self.assertIn(source.read_text().strip(), map(str.strip, texts))
 
+    def test_the_step_that_was_caught_is_judged_again_in_a_fork(self) -> None:
+        words = ("--from=6", "--model=none", "--budget=0", "--device=cpu", "--session=s")
+        steps = self.kbench_json("resume", "lesson-reduction", *words)["candidates"]
+        self.assertEqual([step["status"] for step in steps[4:]], ["ok", "wrong"])
+
     def test_a_student_forks_a_step_and_mends_its_finding(self) -> None:
         script = '#!/bin/sh\necho "$1" > place\nsed -i "s/\\[32]\\[32]/[32][33]/" "$2"\n'
         editor = self.write("vim", script, executable=True)
