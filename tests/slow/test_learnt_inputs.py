@@ -89,6 +89,14 @@ class FillTest(learning.TestCase):
         source = each("float *p, float *x", "x[i] *= sqrtf(p[0] * p[0] + p[1]);")
         self.learn(source, "p = in f32[2] uniform(0.1, 0.9)", "x = inout f32[n] normal")
 
+    def test_inputs_are_wide_enough_to_survive_rounding(self) -> None:
+        source = each("float *x", "x[i] = roundf(x[i] / 16) * 16;")
+        self.learn(source, "x = inout f32[n] uniform(-100, 100)")
+
+    def test_inputs_may_only_choose_where_a_flag_is_set(self) -> None:
+        source = each("bool *now, bool *seen", "if (now[i]) seen[i] = true;")
+        self.assertEqual(self.status(self.learn(source), source.replace("now[i]", "1")), "wrong")
+
     def test_both_ends_of_a_wide_clamp_are_reached(self) -> None:
         source = each("float *x", "x[i] = x[i] > 9 ? 9 : x[i] < -9 ? -9 : x[i];")
         task = self.learn(source)

@@ -257,11 +257,14 @@ static void sum_up(const watched_buffer *buffer)
     KB_EACH (index, buffer->written) {
         const char *place = place_of(buffer, *index);
         uint64_t bits = bits_at(place, buffer->element_bytes);
-        usage->is_uniform &= usage->written++ == 0 || bits == previous;
+        double value = can_decode ? kb_dtype_decode(place, type).real : (double)bits;
+        /* Zeros of both signs count as the same value. */
+        uint64_t compared = value == 0 ? 0 : bits;
+        usage->is_uniform &= usage->written++ == 0 || compared == previous;
         usage->changed += bits != filled_bits(buffer, *index);
-        usage->not_finite += can_decode && !isfinite(kb_dtype_decode(place, type).real);
+        usage->not_finite += !isfinite(value);
         usage->digest += kb_hash(&bits, sizeof bits, *index);
-        previous = bits;
+        previous = compared;
     }
 }
 

@@ -4,6 +4,7 @@
 enum {
     FEW_INPUTS = 200, /* The signs of so few values are a matter of luck. */
     SEEDS_FOR_FEW = 12,
+    LEAST_PLACES = 16,
 };
 
 static bool holds_reals(const kb_guessed_arg *arg)
@@ -43,6 +44,23 @@ static results judge_run(const kb_memory_use *usage)
     return is_finite ? RESULTS_GOOD : RESULTS_PARTLY_FINITE;
 }
 
+/* A function may write one value only, such as a flag, and let its inputs choose the places. */
+static bool chooses_places(kb_learner *self, const kb_memory_use *usage, kb_point point)
+{
+    kb_memory_use other;
+    if (!kb_probe_with(&other, self, point, (kb_probe_values){.seed = 1}, KB_PROBE_BUDGET))
+        return false;
+    bool chooses = false;
+    for (size_t i = 0; i < self->guess->args.count; i++) {
+        const kb_buffer_usage *own = &usage->buffers[i];
+        if (own->not_finite > 0)
+            return false;
+        chooses |= own->changed >= LEAST_PLACES && own->written < own->extent - own->first &&
+                   own->digest != other.buffers[i].digest;
+    }
+    return chooses;
+}
+
 static bool reads_few_reals(const kb_learner *self, const kb_memory_use *usage)
 {
     for (size_t i = 0; i < self->guess->args.count; i++) {
@@ -60,6 +78,8 @@ static results judge(kb_learner *self, kb_point point)
         (self->failure.code != KB_ETIMEOUT || !kb_probe(&usage, self, self->base)))
         return RESULTS_FAIL;
     results found = judge_run(&usage);
+    if (found == RESULTS_SAY_NOTHING && chooses_places(self, &usage, point))
+        found = RESULTS_GOOD;
     int seeds = reads_few_reals(self, &usage) || self->request->lists_sizes ? SEEDS_FOR_FEW : 1;
     for (int seed = 1; found == RESULTS_GOOD && seed < seeds; seed++) {
         kb_probe_values values = {.seed = seed};
