@@ -75,9 +75,10 @@ static int line_with_most(const diagnosis *self, kb_count_kind kind)
 /* The arms of a branch span many lines, so divergence is one finding for the whole launch. */
 static void try_convergence(const diagnosis *self)
 {
+    if (!self->launch.lines.items)
+        return;
     kb_workload after = self->load;
-    for (size_t number = 0; number < self->launch.lines.count; number++) {
-        const kb_counts *line = &self->launch.lines.items[number];
+    KB_EACH (line, self->launch.lines) {
         double idle = line->of[KB_COUNT_IDLE] / fmax(line->of[KB_COUNT_STEPS], 1);
         for (size_t i = 0; i <= KB_COUNT_EXPANDED; i++)
             after.counts.of[i] -= idle * line->of[i];
