@@ -13,7 +13,6 @@
 
 /* Below this time, the offset that a GPU's process adds can differ by 1% between processes. */
 #define SHORT_KERNEL_US 25.0
-#define FAST_BYTES_PER_US 3e6
 
 static kb_device_access *access_of(const kb_device_runners *self)
 {
@@ -124,15 +123,6 @@ static int try_task_exclusively(kb_device_runners *self, kb_task_context *contex
     return status;
 }
 
-/* No kernel has been timed yet, so this is the time that any GPU needs for the task's buffers. */
-static double guess_time_us(const kb_task_context *context)
-{
-    double times_us[KB_MAX_SIZES];
-    for (size_t i = 0; i < context->task->sizes.count; i++)
-        times_us[i] = (double)context->task->sizes.items[i].footprint / FAST_BYTES_PER_US;
-    return kb_device_score(context->facts, context->task, times_us);
-}
-
 void kb_device_runners_start(kb_device_runners *runners, const kb_task_context *context,
                              const kb_job *only_job)
 {
@@ -149,11 +139,9 @@ void kb_device_runners_start(kb_device_runners *runners, const kb_task_context *
 
     /* A search needs the reference runner, the quick runner, and one to confirm its start. */
     kb_runner_expect(&runners->quick_runner, only_job ? 2 : 3);
-    if (!only_job)
-        kb_confirm_expect(runners, context->task->start.text, INFINITY);
-    else if (only_job->kind != KB_JOB_EVALUATE)
-        kb_confirm_expect(runners, only_job->source,
-                          context->pool->only_checks ? INFINITY : guess_time_us(context));
+    if (!only_job || only_job->kind != KB_JOB_EVALUATE)
+        kb_confirm_expect(runners, only_job ? only_job->source : context->task->start.text,
+                          INFINITY);
 }
 
 int kb_device_runners_open(kb_device_runners *runners, kb_task_context *context, kb_error *err)
