@@ -162,6 +162,13 @@ class CapturedTasks(CaptureCase):
         needed = set(re.findall(r"stored\((\w+)-", tasks))
         self.assertEqual({path.name for path in Path("hot/data").glob("?" * 16)}, needed)
 
+    def test_a_kernel_may_clear_its_marks(self) -> None:
+        kernel = """__global__ void visit(int *marks, float *y)
+            { if (marks[threadIdx.x]) { marks[threadIdx.x] = 0; y[threadIdx.x] += 1; } }"""
+        body = "visit<<<1, 200>>>(filled<int>(200), filled<float>(200));"
+        index = self.capture("--", self.build_program(kernel, body))
+        self.assertIn("marks = inout i32[200]", self.task_of(index["kernels"]["visit"]))
+
     def test_a_script_gives_the_sizes_of_all_its_runs(self) -> None:
         body = """int n = atoi(argv[1]);
             scale<<<(n + 99) / 100, 100>>>(filled<float>(n), filled<float>(n, 2), 2, n);"""

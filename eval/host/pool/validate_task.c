@@ -59,6 +59,9 @@ static uint64_t output_arrays(const kb_task *task, const kb_size *size)
     for (size_t i = 0; i < task->args.count; i++) {
         const kb_arg *arg = &task->args.items[i];
         int64_t count = kb_arg_is_output(arg) ? count_elements(arg, size) : 0;
+        /* A program may well clear an array of marks, as a search of a graph does. */
+        if (task->stored.count > 0 && !kb_dtype_is_real(arg->shape.type))
+            continue;
         if (count > MOST_NON_ARRAY_ELEMENTS && (kb_dtype_is_real(arg->shape.type) || count == most))
             arrays |= (uint64_t)1 << i;
     }
