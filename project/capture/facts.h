@@ -133,6 +133,7 @@ typedef struct {
     kb_launch_shape shape;
     uint32_t region_count;
     kb_ordered_region regions[KB_MAX_ORDERED];
+    uint32_t earlier_graph_runs; /* For a launch in a graph: the runs of it to let pass. */
     uint32_t value_count;
     kb_wanted_value values[KB_MAX_ORDERED];
 } kb_record_order;

@@ -68,12 +68,26 @@ static void add_wanted_values(kb_record_order *order, const kb_hot_kernel *hot,
     }
 }
 
+/* A solver's first step often starts from zeros, which would hide a wrong read. So a graph that
+ * runs many times is recorded after a few of them. */
+static uint32_t count_graph_runs_to_skip(const kb_hot_kernel *hot)
+{
+    enum {
+        MOST_SKIPPED = 7
+    };
+    int64_t calls = 0;
+    KB_EACH (launch, hot->launches)
+        calls += (*launch)->calls;
+    return (uint32_t)KB_MIN(hot->kernel->runs / KB_MAX(4 * calls, 1), MOST_SKIPPED);
+}
+
 static kb_record_order order_of(const kb_hot_kernel *hot, const kb_chosen_launch *chosen)
 {
     kb_record_order order = {
         .name = hot->kernel->name,
         .earlier = hot->survey->calls.items[chosen->call].earlier,
         .shape = planned_launch(hot, chosen)->fact.shape,
+        .earlier_graph_runs = count_graph_runs_to_skip(hot),
     };
     for (size_t i = 0; i < hot->slots.count; i++) {
         if (has_region(hot, chosen, i))

@@ -169,6 +169,19 @@ class CapturedTasks(CaptureCase):
         index = self.capture("--", self.build_program(kernel, body))
         self.assertIn("marks = inout i32[200]", self.task_of(index["kernels"]["visit"]))
 
+    def test_a_graph_that_runs_often_is_recorded_after_its_first_steps(self) -> None:
+        kernel = "__global__ void count(int *steps) { steps[threadIdx.x] += 1; }"
+        body = """int *steps;
+            cudaMalloc(&steps, 8 * sizeof(int));
+            kb_double_begin_graph();
+            count<<<1, 8>>>(steps);
+            kb_double_end_graph();
+            for (int i = 0; i < 100; i++)
+                kb_double_launch_graph();"""
+        self.capture("--", self.build_program(kernel, body))
+        recorded = [path.read_bytes()[0] for path in Path("hot/data").glob("?" * 16)]
+        self.assertEqual(recorded, [8])
+
     def test_a_script_gives_the_sizes_of_all_its_runs(self) -> None:
         body = """int n = atoi(argv[1]);
             scale<<<(n + 99) / 100, 100>>>(filled<float>(n), filled<float>(n, 2), 2, n);"""

@@ -52,7 +52,7 @@ void kb_record_begin(int order, const kb_seen_launch *launch, uint32_t number);
 void kb_record_save(int order, void *stream, bool is_after);
 void kb_record_end(int order, const char *problem); /* The problem is NULL for none. */
 
-/* An order for a launch in a graph is carried out when that graph has first run. */
+/* An order for a launch in a graph is carried out after one of the first runs of that graph. */
 void kb_record_defer(int order, void *runnable);
 void kb_record_deferred(void *runnable, void *stream);
 

@@ -18,6 +18,7 @@ typedef struct {
     bool is_closed; /* This process or another has claimed it. */
     uint64_t addresses[KB_MAX_ORDERED];
     _Atomic(void *) runnable; /* The graph that it waits for, or NULL. */
+    _Atomic uint32_t graph_runs;
     kb_recorded_fact result;
 } open_order;
 
@@ -180,7 +181,10 @@ void kb_record_deferred(void *runnable, void *stream)
 {
     for (int i = 0; i < order_count; i++) {
         void *expected = runnable;
-        if (runnable && atomic_compare_exchange_strong(&orders[i].runnable, &expected, NULL)) {
+        if (!runnable || atomic_load(&orders[i].runnable) != runnable ||
+            orders[i].graph_runs++ < orders[i].order.earlier_graph_runs)
+            continue;
+        if (atomic_compare_exchange_strong(&orders[i].runnable, &expected, NULL)) {
             kb_record_save(i, stream, false);
             kb_record_end(i, NULL);
         }
