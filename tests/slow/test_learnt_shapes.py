@@ -140,7 +140,8 @@ class ShapeTest(learning.TestCase):
 
     def test_a_loop_that_touches_no_memory_is_ended(self) -> None:
         source = each("float *x", "float v = x[i]; while (v < 1) v *= 2; x[i] = v;")
-        self.learn(source, "x = inout f32[n] uniform(0.1, 0.9)")
+        task = self.learn(source, "x = inout f32[n] uniform(0.1, 0.9)")
+        self.assertNotIn("assume", task.read_text())
 
     def test_a_kernel_that_needs_a_gpu_is_guessed_from_its_text(self) -> None:
         source = each("float *x, float *y", 'asm("mov.f32 %0, %1;" : "=f"(y[i]) : "f"(x[i]));')

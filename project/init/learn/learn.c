@@ -68,7 +68,7 @@ static bool find_base(kb_learner *self)
     KB_EACH (arg, self->guess->args)
         arg->fill = kb_fill_between(KB_FILL_CONST, "1", "1");
     kb_fill_reals(self, kb_fill_between(KB_FILL_NORMAL, "-1", "1"));
-    if (kb_learn_base(self))
+    if (kb_learn_base(self) && !kb_hangs_on_other_values(self))
         return true;
     kb_fill_reals(self, kb_fill_between(KB_FILL_UNIFORM, "0.1", "0.9"));
     return kb_learn_base(self) || (self->request->lists_sizes && kb_survey(self));

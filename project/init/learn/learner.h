@@ -117,6 +117,7 @@ void kb_learn_strides(kb_learner *self);
 /* reals.c */
 
 void kb_fill_reals(kb_learner *self, kb_guessed_fill fill);
+bool kb_hangs_on_other_values(kb_learner *self);
 int kb_learn_reals(kb_learner *self, kb_error *err);
 
 /* integers.c */

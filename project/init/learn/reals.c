@@ -71,6 +71,21 @@ static bool reads_few_reals(const kb_learner *self, const kb_memory_use *usage)
     return false;
 }
 
+/* A run that took few steps with some values, and was stopped with others, has an endless loop. */
+bool kb_hangs_on_other_values(kb_learner *self)
+{
+    kb_memory_use usage;
+    if (!kb_probe(&usage, self, self->base) || usage.steps > KB_PROBE_BUDGET ||
+        !reads_few_reals(self, &usage))
+        return false;
+    for (int seed = 1; seed < SEEDS_FOR_FEW; seed++) {
+        kb_probe_values values = {.seed = seed};
+        if (!kb_probe_with(&usage, self, self->base, values, KB_PROBE_BUDGET / 4))
+            return self->failure.code == KB_ETIMEOUT;
+    }
+    return false;
+}
+
 static results judge(kb_learner *self, kb_point point)
 {
     kb_memory_use usage;
@@ -83,8 +98,10 @@ static results judge(kb_learner *self, kb_point point)
     int seeds = reads_few_reals(self, &usage) || self->request->lists_sizes ? SEEDS_FOR_FEW : 1;
     for (int seed = 1; found == RESULTS_GOOD && seed < seeds; seed++) {
         kb_probe_values values = {.seed = seed};
-        if (!kb_probe_with(&usage, self, self->base, values, KB_PROBE_BUDGET / 4))
-            return self->failure.code == KB_ETIMEOUT ? found : RESULTS_FAIL;
+        if (!kb_probe_with(&usage, self, self->base, values, KB_PROBE_BUDGET / 4)) {
+            bool is_costly = self->failure.code == KB_ETIMEOUT && !kb_hangs_on_other_values(self);
+            return is_costly ? found : RESULTS_FAIL;
+        }
         for (size_t i = 0; i < KB_MAX_ARGS; i++)
             found = usage.buffers[i].not_finite > 0 ? RESULTS_PARTLY_FINITE : found;
     }
