@@ -61,8 +61,15 @@ static void ask(kb_model *port, const kb_request *request)
     fake_model *model = (fake_model *)port;
     char *text = make_up_kernel(++model->asked);
     kb_post_text(model->outbox, KB_MESSAGE_STREAM, request->ticket, text);
-    kb_post_reply(model->outbox, request->ticket,
-                  &(kb_reply){text, NULL, "fake", false, 3000, NAN, 1500, 0.001, NULL, false, 0});
+    kb_reply reply = {
+        .text = text,
+        .model = "fake",
+        .input_tokens = 3000,
+        .cached_tokens = NAN,
+        .output_tokens = 1500,
+        .cost = 0.001,
+    };
+    kb_post_reply(model->outbox, request->ticket, &reply);
     free(text);
 }
 

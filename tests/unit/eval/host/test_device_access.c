@@ -227,10 +227,10 @@ static void a_second_run_waits_and_says_so(void **state)
 static void only_a_turn_straight_after_another_runs_work_finds_the_gpu_warm(void **state)
 {
     static const struct {
-        unsigned busy_readings;
         double next_look; /* At 0 no check has been made yet, and at 1 one is due. */
+        unsigned busy_readings;
         bool is_warm;
-    } turns[] = {{1, 0, true}, {1, 1, false}, {1, INFINITY, true}, {0, INFINITY, false}};
+    } turns[] = {{0, 1, true}, {1, 1, false}, {INFINITY, 1, true}, {INFINITY, 0, false}};
     fixture *self = opened(state);
     kb_device_access second;
     kb_device_access_open(&second, &self->facts, &self->client, self->folder);
