@@ -176,6 +176,14 @@ bool kb_path_exists(const char *path)
     return stat(path, &info) == 0;
 }
 
+bool kb_folder_holds(const char *folder, const char *name)
+{
+    char *path = kb_path_join(folder, name);
+    bool exists = kb_path_exists(path);
+    free(path);
+    return exists;
+}
+
 bool kb_path_is_folder(const char *path)
 {
     struct stat info;

@@ -40,6 +40,7 @@ int kb_replacement_open(kb_replacement *out, const char *path, kb_error *err);
 int kb_replacement_close(kb_replacement *draft, int status, kb_error *err);
 
 bool kb_path_exists(const char *path);
+bool kb_folder_holds(const char *folder, const char *name);
 bool kb_path_is_folder(const char *path);
 char *kb_path_join(const char *folder, const char *name); /* An absolute name stands alone. */
 char *kb_path_folder(const char *path);

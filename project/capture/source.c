@@ -87,21 +87,13 @@ static void consider(finder *self, const char *folder, const char *name)
     free(path);
 }
 
-static bool holds(const char *folder, const char *name)
-{
-    char *path = kb_path_join(folder, name);
-    bool exists = kb_path_exists(path);
-    free(path);
-    return exists;
-}
-
 /* Our own captured folders, sessions and drafts hold copies of the kernel, which are not its
  * source. */
 static void walk(finder *self, const char *folder, int depth)
 {
     static const char *const sources[] = {"*.cu", "*.cuh", "*.h", "*.hpp", "*.inl", "*.cpp", NULL};
-    if (depth > MOST_DEPTH || !is_new(self, folder) || holds(folder, "session.db") ||
-        (holds(folder, "task.ini") && holds(folder, "origin.json")))
+    if (depth > MOST_DEPTH || !is_new(self, folder) || kb_folder_holds(folder, "session.db") ||
+        (kb_folder_holds(folder, "task.ini") && kb_folder_holds(folder, "origin.json")))
         return;
     kb_words entries = kb_folder_list(folder, "");
     for (size_t i = 0; i < entries.count && self->entries++ < MOST_ENTRIES; i++) {

@@ -18,16 +18,6 @@ void kb_replace_text(char **text, char *changed)
     *text = changed;
 }
 
-bool kb_source_mentions(const char *source, const char *name)
-{
-    kb_tokens tokens = kb_tokens_of(source);
-    for (kb_span token; kb_tokens_next(&token, &tokens);) {
-        if (kb_span_is(token, name))
-            return true;
-    }
-    return false;
-}
-
 bool kb_source_defines(const char *source, const char *name)
 {
     kb_tokens tokens = kb_tokens_of(source);

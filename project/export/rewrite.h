@@ -8,7 +8,6 @@
 
 void kb_replace_text(char **text, char *changed); /* Frees the earlier one. */
 
-bool kb_source_mentions(const char *source, const char *name);
 bool kb_source_defines(const char *source, const char *name); /* As a macro. */
 
 /* Renames one name. Comments, literals, paths, members and qualified names stay as they are. */

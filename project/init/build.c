@@ -14,19 +14,12 @@ enum {
     MOST_LEVELS = 8
 };
 
-static bool holds(const char *folder, const char *name)
-{
-    char *path = kb_path_join(folder, name);
-    bool exists = kb_path_exists(path);
-    free(path);
-    return exists;
-}
-
 kb_words kb_folders_above(const char *path)
 {
     kb_words folders = {0};
     KB_PUSH(folders, kb_path_folder(path));
-    while (folders.count < MOST_LEVELS && !holds(folders.items[folders.count - 1], ".git")) {
+    while (folders.count < MOST_LEVELS &&
+           !kb_folder_holds(folders.items[folders.count - 1], ".git")) {
         char *parent = kb_path_folder(folders.items[folders.count - 1]);
         bool is_shared = kb_word_is_among(kb_span_of(parent), "/ /usr /usr/local /home /tmp");
         if (is_shared) {
@@ -77,7 +70,8 @@ static void add_folder(kb_project_build *build, const char *base, const char *na
 {
     char *path = kb_path_join(base, name);
     /* The toolkit's own headers are left to the compiler. */
-    if (kb_path_is_folder(path) && !holds(path, "cuda_runtime.h") && !holds(path, "stdio.h"))
+    if (kb_path_is_folder(path) && !kb_folder_holds(path, "cuda_runtime.h") &&
+        !kb_folder_holds(path, "stdio.h"))
         KB_PUSH(build->folders, path);
     else
         free(path);

@@ -94,6 +94,16 @@ bool kb_tokens_take(kb_tokens *tokens, const char *wanted)
     return true;
 }
 
+bool kb_source_mentions(const char *source, const char *name)
+{
+    kb_tokens tokens = kb_tokens_of(source);
+    for (kb_span token; kb_tokens_next(&token, &tokens);) {
+        if (kb_span_is(token, name))
+            return true;
+    }
+    return false;
+}
+
 kb_span kb_tokens_take_directive(kb_tokens *tokens)
 {
     const char *start = tokens->rest.data;

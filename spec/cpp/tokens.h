@@ -16,6 +16,8 @@ kb_tokens kb_tokens_of(const char *source);
 bool kb_tokens_next(kb_span *token, kb_tokens *tokens);
 bool kb_tokens_take(kb_tokens *tokens, const char *wanted); /* Reads nothing if another is next. */
 
+bool kb_source_mentions(const char *source, const char *name); /* As a whole token. */
+
 /* After a "#": reads the rest of the directive, with the lines that continue it and its newline. */
 kb_span kb_tokens_take_directive(kb_tokens *tokens);
 

@@ -368,16 +368,6 @@ static bool is_hip(const kb_kernel *kernel)
     return has_hip;
 }
 
-static bool has_token(const char *code, const char *name)
-{
-    kb_tokens tokens = kb_tokens_of(code);
-    for (kb_span token; kb_tokens_next(&token, &tokens);) {
-        if (kb_span_is(token, name))
-            return true;
-    }
-    return false;
-}
-
 /* A kernel that never names a symbol does without it, and is judged by its outputs. */
 static void find_symbols(kb_kernel *kernel)
 {
@@ -389,7 +379,7 @@ static void find_symbols(kb_kernel *kernel)
         if (!prelude)
             prelude = kb_task_prelude(task, kernel->source, kernel->file);
         const char *name = kb_arg_passed_name(arg);
-        if (has_token(kernel->source, name) || has_token(prelude, name))
+        if (kb_source_mentions(kernel->source, name) || kb_source_mentions(prelude, name))
             kernel->named_symbols |= (uint64_t)1 << (arg - task->args.items);
     }
     free(prelude);

@@ -71,12 +71,7 @@ void kb_call_trace_conditions(kb_call_reader *self)
 
 static bool mentions(const char *text, const char *name)
 {
-    kb_tokens tokens = kb_tokens_of(text ? text : "");
-    for (kb_span token; kb_tokens_next(&token, &tokens);) {
-        if (kb_span_is(token, name))
-            return true;
-    }
-    return false;
+    return text && kb_source_mentions(text, name);
 }
 
 static kb_dimension *dimension_at(const kb_call_reader *self, size_t term)
